@@ -1,0 +1,5 @@
+uvmprof_layer(analysis uvmprof_record uvmprof_store uvmprof_symbols nlohmann_json::nlohmann_json)
+file(GLOB_RECURSE sql_files CONFIGURE_DEPENDS *.sql)
+if(sql_files)
+  uvmprof_embed(uvmprof_analysis analysis_files ${sql_files})
+endif()

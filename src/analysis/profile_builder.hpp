@@ -1,0 +1,58 @@
+// Turns the records of one run into a profile, as they arrive.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "store/database.hpp"
+#include "symbols/symbolizer.hpp"
+
+namespace uvmprof::analysis {
+
+struct RunFacts {
+  std::string command;
+  std::string host;
+  std::string started_at;  // ISO 8601, in UTC
+  std::optional<int64_t> duration_ns;
+  std::optional<int64_t> exit_code;
+  std::optional<int64_t> signal;
+  std::string tool;
+  std::string tool_version;
+  std::map<std::string, std::string> driver_parameters;
+};
+
+struct BuildOptions {
+  int64_t origin_ns = 0;                // the record time that becomes 0
+  int64_t most_event_rows = INT64_MAX;  // past this many faults and migrations, only totals are kept
+};
+
+class ProfileBuilder {
+ public:
+  using Process = size_t;
+
+  // Adds one run to `database`, which it has to itself until finish() returns.
+  ProfileBuilder(store::Database& database, symbols::Symbolizer& symbolizer, const BuildOptions& options);
+  ~ProfileBuilder();
+
+  Process add_process();
+
+  // Whole encoded records (record/encoding.hpp). Events are held in memory until a Watermark passes them.
+  void feed(Process process, std::span<const std::byte> records);
+
+  // No more records will come for it.
+  void end_process(Process process);
+
+  // Ends the remaining processes and writes the run. Call conclude() once all runs are in.
+  void finish(const RunFacts& facts);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace uvmprof::analysis

@@ -1,0 +1,140 @@
+// Records as bytes: an 8-byte header, the struct, its tail, and zeros up to a multiple of 8.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "record/records.hpp"
+
+namespace uvmprof::record {
+
+struct Header {
+  uint32_t bytes;  // of the struct and its tail
+  uint32_t type;
+};
+
+namespace detail {
+
+template <typename Record, typename... Records>
+constexpr uint32_t index_of(const std::tuple<Records...>* /*list*/) {
+  uint32_t index = 0;
+  (void)((std::is_same_v<Record, Records> || (++index, false)) || ...);
+  return index;
+}
+
+}  // namespace detail
+
+template <typename Record>
+inline constexpr uint32_t kType = detail::index_of<Record>(static_cast<const AllRecords*>(nullptr));
+
+constexpr size_t encoded_bytes(size_t payload_bytes) {
+  return sizeof(Header) + ((payload_bytes + 7) & ~size_t{7});
+}
+
+// Writes encoded_bytes(sizeof record + tail.size()) bytes.
+template <typename Record>
+void encode(std::byte* out, const Record& record, std::span<const std::byte> tail) {
+  static_assert(std::has_unique_object_representations_v<Record>, "spell out the padding");
+  const Header header{static_cast<uint32_t>(sizeof record + tail.size()), kType<Record>};
+  std::memset(out + encoded_bytes(header.bytes) - 8, 0, 8);
+  std::memcpy(out, &header, sizeof header);
+  std::memcpy(out + sizeof header, &record, sizeof record);
+  if (!tail.empty()) std::memcpy(out + sizeof header + sizeof record, tail.data(), tail.size());
+}
+
+// One record inside a buffer that is aligned to 8 bytes.
+class View {
+ public:
+  explicit View(const std::byte* start) : start_(start) {}
+
+  const Header& header() const { return *reinterpret_cast<const Header*>(start_); }
+  std::span<const std::byte> encoded() const { return {start_, encoded_bytes(header().bytes)}; }
+
+  // Null if the record is of another type, or too short to be one of this type.
+  template <typename Record>
+  const Record* as() const {
+    if (header().type != kType<Record> || header().bytes < sizeof(Record)) return nullptr;
+    return reinterpret_cast<const Record*>(start_ + sizeof(Header));
+  }
+
+  // Calls `visitor(record)`, or `visitor(record, tail)` for a type with a tail. An unknown type is skipped.
+  template <typename Visitor>
+  void visit(Visitor&& visitor) const {
+    visit_among(visitor, static_cast<const AllRecords*>(nullptr));
+  }
+
+ private:
+  template <typename Visitor, typename... Records>
+  void visit_among(Visitor& visitor, const std::tuple<Records...>* /*list*/) const {
+    static constexpr void (*handlers[])(View, Visitor&) = {&visit_as<Records, Visitor>...};
+    if (header().type < sizeof...(Records)) handlers[header().type](*this, visitor);
+  }
+
+  template <typename Record, typename Visitor>
+  static void visit_as(View view, Visitor& visitor) {
+    const Record* record = view.as<Record>();
+    if (record == nullptr) return;
+    if constexpr (HasTail<Record>) {
+      using Tail = typename Record::Tail;
+      const size_t count = (view.header().bytes - sizeof(Record)) / sizeof(Tail);
+      visitor(*record, std::span<const Tail>(reinterpret_cast<const Tail*>(record + 1), count));
+    } else {
+      visitor(*record);
+    }
+  }
+
+  const std::byte* start_;
+};
+
+// Calls `handle(View)` for each whole record, and returns how many bytes those took.
+template <typename Handler>
+size_t for_each_record(std::span<const std::byte> bytes, Handler&& handle) {
+  size_t offset = 0;
+  while (bytes.size() - offset >= sizeof(Header)) {
+    const View view(bytes.data() + offset);
+    const size_t length = view.encoded().size();
+    if (length > bytes.size() - offset) break;
+    handle(view);
+    offset += length;
+  }
+  return offset;
+}
+
+// Encoded records in memory.
+class Buffer {
+ public:
+  template <typename Record>
+  void add(const Record& record) {
+    encode(grow(sizeof record), record, {});
+  }
+
+  template <HasTail Record>
+  void add(const Record& record, std::span<const typename Record::Tail> tail) {
+    encode(grow(sizeof record + tail.size_bytes()), record, std::as_bytes(tail));
+  }
+
+  void append(std::span<const std::byte> encoded) {
+    bytes_.insert(bytes_.end(), encoded.begin(), encoded.end());
+  }
+
+  std::span<const std::byte> bytes() const { return bytes_; }
+  size_t size() const { return bytes_.size(); }
+  bool empty() const { return bytes_.empty(); }
+  void clear() { bytes_.clear(); }
+
+ private:
+  std::byte* grow(size_t payload_bytes) {
+    const size_t offset = bytes_.size();
+    bytes_.resize(offset + encoded_bytes(payload_bytes));
+    return bytes_.data() + offset;
+  }
+
+  std::vector<std::byte> bytes_;
+};
+
+}  // namespace uvmprof::record

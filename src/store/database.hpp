@@ -1,0 +1,111 @@
+// A thin typed layer over SQLite. Every failure throws Error.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace uvmprof::store {
+
+class Statement {
+ public:
+  explicit Statement(sqlite3_stmt* handle) : handle_(handle) {}
+
+  // Starts the statement again with these values for ?1, ?2 and so on. Text is copied.
+  template <typename... Values>
+  Statement& bind(const Values&... values) {
+    reset();
+    [[maybe_unused]] int position = 0;
+    (bind_at(++position, values), ...);
+    return *this;
+  }
+
+  template <typename... Values>
+  void run(const Values&... values) {
+    bind(values...);
+    while (step()) {
+    }
+  }
+
+  // Moves to the next row; false after the last.
+  bool step();
+
+  int columns() const;
+  std::string_view column_name(int column) const;
+  // The position of a named column.
+  int column(std::string_view name) const;
+
+  bool is_null(int column) const;
+  int64_t integer(int column) const;
+  double real(int column) const;
+  std::string text(int column) const;
+  std::optional<int64_t> optional_integer(int column) const;
+
+  sqlite3_stmt* handle() const { return handle_.get(); }
+
+ private:
+  struct Finalize {
+    void operator()(sqlite3_stmt* handle) const;
+  };
+
+  void reset();
+  void bind_at(int position, std::nullopt_t);
+  void bind_at(int position, int64_t value);
+  void bind_at(int position, double value);
+  void bind_at(int position, std::string_view value);
+
+  template <typename Value>
+  requires std::integral<Value> || std::is_enum_v<Value>
+  void bind_at(int position, Value value) { bind_at(position, static_cast<int64_t>(value)); }
+
+  template <typename Value>
+  void bind_at(int position, const std::optional<Value>& value) {
+    value ? bind_at(position, *value) : bind_at(position, std::nullopt);
+  }
+
+  std::unique_ptr<sqlite3_stmt, Finalize> handle_;
+};
+
+// One connection, for one thread at a time.
+class Database {
+ public:
+  enum class Mode { read_only, read_write };
+
+  Database(const std::string& path, Mode mode);
+
+  // Runs any number of statements.
+  void execute(std::string_view sql);
+  Statement prepare(std::string_view sql) const;
+
+  template <typename... Values>
+  Statement query(std::string_view sql, const Values&... values) const {
+    Statement statement = prepare(sql);
+    statement.bind(values...);
+    return statement;
+  }
+
+  // The first column of the first row, unless it is NULL or there is no row.
+  template <typename... Values>
+  std::optional<int64_t> integer(std::string_view sql, const Values&... values) const {
+    Statement statement = query(sql, values...);
+    return statement.step() ? statement.optional_integer(0) : std::nullopt;
+  }
+
+  sqlite3* handle() const { return handle_.get(); }
+
+ private:
+  struct Close {
+    void operator()(sqlite3* handle) const;
+  };
+
+  std::unique_ptr<sqlite3, Close> handle_;
+};
+
+}  // namespace uvmprof::store

@@ -1,0 +1,54 @@
+#include "store/profile.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "store/schema.hpp"
+
+namespace uvmprof::store {
+
+Database open_profile(const std::string& path) {
+  constexpr const char* kHowToGetOne = "Record one with `uvmprof run`, or convert one with `uvmprof import`.";
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) {
+    throw Error(fmt::format("cannot read {}: {}", path, errno_text()), "Check the profile's name.");
+  }
+  if (!S_ISREG(status.st_mode))
+    throw Error(path + " is not a uvmprof profile: it is not a file", kHowToGetOne);
+
+  Database database(path, Database::Mode::read_only);
+  sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
+  sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
+  try {
+    if (database.integer("PRAGMA application_id") != kApplicationId) throw Error("another program wrote it");
+  } catch (const Error& error) {
+    if (!error.next_step().empty()) throw Error(path + ": " + error.what(), error.next_step());
+    throw Error(fmt::format("{} is not a uvmprof profile: {}", path, error.what()), kHowToGetOne);
+  }
+  if (const int64_t version = database.integer("PRAGMA user_version").value_or(0); version > kFormatVersion) {
+    throw Error(fmt::format("{} has format version {}, and this uvmprof reads up to {}", path, version,
+                            kFormatVersion),
+                "Install a newer uvmprof.");
+  }
+  return database;
+}
+
+NewProfile::NewProfile(std::string path, bool overwrite)
+    : file_(std::move(path), overwrite), database_(file_.temporary_path(), Database::Mode::read_write) {
+  // Nobody else sees the file until it is whole, so it needs no rollback journal and no locks.
+  database_.execute(
+      "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+      "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -32768; BEGIN");
+  create_schema(database_);
+}
+
+void NewProfile::publish() {
+  database_.execute(
+      "COMMIT; PRAGMA locking_mode = NORMAL; SELECT count(*) FROM _runs");  // reading drops the lock
+  file_.publish();
+}
+
+}  // namespace uvmprof::store

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "store/database.hpp"
+#include "store/output_file.hpp"
+
+namespace uvmprof::store {
+
+// Opens a profile for reading. Anything else, and a format newer than this build's, is refused.
+Database open_profile(const std::string& path);
+
+// A profile being written. It has the whole schema, and one transaction is open until publish().
+class NewProfile {
+ public:
+  NewProfile(std::string path, bool overwrite);
+
+  Database& database() { return database_; }
+  const std::string& path() const { return file_.path(); }
+  void publish();
+
+ private:
+  OutputFile file_;
+  Database database_;
+};
+
+}  // namespace uvmprof::store

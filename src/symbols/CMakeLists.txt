@@ -1,0 +1,1 @@
+uvmprof_layer(symbols PkgConfig::LIBDW nlohmann_json::nlohmann_json)
