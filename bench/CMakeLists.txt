@@ -1,0 +1,7 @@
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cpu/CMakeLists.txt)
+  add_subdirectory(cpu)
+endif()
+
+if(UVMPROF_HAVE_CUDA)
+  uvmprof_gpu_program(workloads bench workloads.cu)
+endif()
