@@ -4,4 +4,5 @@ endif()
 
 if(UVMPROF_HAVE_CUDA)
   uvmprof_gpu_program(workloads bench workloads.cu)
+  uvmprof_gpu_program(accuracy bench accuracy/accuracy.cu)
 endif()
