@@ -1,0 +1,41 @@
+#include "report/escape.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+
+namespace uvmprof::report {
+namespace {
+
+std::string replaced(std::string_view text, std::string_view old_part, std::string_view new_part) {
+  std::string result;
+  for (size_t at = 0; (at = text.find(old_part)) != std::string_view::npos;) {
+    result.append(text.substr(0, at)).append(new_part);
+    text.remove_prefix(at + old_part.size());
+  }
+  return result.append(text);
+}
+
+}  // namespace
+
+std::string json_string(std::string_view text) {
+  const std::string quoted =
+      nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+  // Only these two can end a script element or hide its end.
+  return replaced(replaced(quoted, "</", "\\u003c/"), "<!", "\\u003c!");
+}
+
+std::string csv_field(std::string_view text) {
+  const std::string_view content = trimmed(text);
+  std::string field =
+      !content.empty() && std::string_view("=+-@").find(content[0]) != std::string_view::npos ? "'" : "";
+  for (size_t at = 0; (at = text.find('\n')) != std::string_view::npos; text.remove_prefix(at + 1)) {
+    field += printable(text.substr(0, at)) + '\n';
+  }
+  field += printable(text);
+  // Some spreadsheets split at semicolons, which would let a formula begin in mid-field.
+  if (field.find_first_of(",;\"\n") == std::string::npos) return field;
+  return '"' + replaced(field, "\"", "\"\"") + '"';
+}
+
+}  // namespace uvmprof::report

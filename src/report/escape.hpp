@@ -1,0 +1,16 @@
+// Users' text, made inert for each kind of output.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace uvmprof::report {
+
+// A quoted JSON string in ASCII, which is safe inside <script> too. Invalid UTF-8 becomes U+FFFD.
+std::string json_string(std::string_view text);
+
+// One CSV field. What a spreadsheet would run as a formula gets a leading apostrophe, and control
+// characters other than newlines are spelled out.
+std::string csv_field(std::string_view text);
+
+}  // namespace uvmprof::report

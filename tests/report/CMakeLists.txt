@@ -1,0 +1,1 @@
+uvmprof_test(report uvmprof_report)
