@@ -1,5 +1,5 @@
 // A seeded GPU program whose truth needs no timestamps: in each round, only one launch touches a given page.
-// It writes one JSON line per launch, and score.py holds a profile against them. A round begins with a
+// It writes one JSON line per launch, and bench/score.py holds a profile against them. A round begins with a
 // launch of mark_round, and within a round every launch has a block size of its own.
 #include <cerrno>
 #include <thread>

@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 
 from scoring import CLASSES, LINKS, MismatchError, Score, Tally, score_recordings
+from tables import markdown_table
 
 HEADINGS = (
     "class | source | link | faults | right | ambiguous | wrong | unlinked | sampled | truth listed"
@@ -31,7 +32,7 @@ def candidate_cells(tally: Tally) -> list[str]:
 
 
 def table(scores: list[Score]) -> str:
-    rows = [HEADINGS, ["---"] * len(HEADINGS)]
+    rows = [HEADINGS]
     for score, link in itertools.product(scores, LINKS):
         ours, plain = score.uvmprof[link], score.plain_join[link]
         rows.append(
@@ -40,8 +41,7 @@ def table(scores: list[Score]) -> str:
             + candidate_cells(ours)
             + [f"{plain.share(outcome):.2%}" for outcome in ("right", "wrong")]
         )
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return "\n".join("| " + " | ".join(map(str.rjust, row, widths)) + " |" for row in rows)
+    return markdown_table(rows)
 
 
 def record(options: argparse.Namespace, folder: Path) -> list[tuple[Path, Path]]:
