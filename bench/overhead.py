@@ -26,7 +26,9 @@ LAUNCH_COUNT = 300_000
 Results = dict[tuple[str, str], dict[int, Sample]]
 
 
-def run_all(programs: dict[str, list[str]], options: argparse.Namespace, setup: Setup) -> tuple[Results, bool]:
+def run_all(
+    programs: dict[str, list[str]], options: argparse.Namespace, setup: Setup
+) -> tuple[Results, bool]:
     """A failed tool is not tried again on that program, and the others go on."""
     results: Results = defaultdict(dict)
     failed: set[tuple[str, str]] = set()
@@ -63,7 +65,9 @@ def ratio(first: dict[int, Sample], second: dict[int, Sample], field: str) -> st
     return geometric_mean(samples).text() if samples else "-"
 
 
-def difference(first: dict[int, Sample], second: dict[int, Sample], field: str, scale: float, digits: int) -> str:
+def difference(
+    first: dict[int, Sample], second: dict[int, Sample], field: str, scale: float, digits: int
+) -> str:
     samples = paired(first, second, field, lambda a, b: (a - b) * scale)
     return mean(samples).text(digits) if samples else "-"
 
@@ -90,19 +94,28 @@ def peer_table(results: Results, programs: list[str]) -> str:
     rows = [["program", "wall: nsys / uvmprof", "inside: uvmprof / nsys", "inside: uvmprof / floor"]]
     for name in programs:
         ours, nsys, floor = (results[name, tool] for tool in ("uvmprof", "nsys", "floor"))
-        rows.append([name, ratio(nsys, ours, "wall_s"), ratio(ours, nsys, "inner_ms"), ratio(ours, floor, "inner_ms")])
+        rows.append(
+            [name, ratio(nsys, ours, "wall_s"), ratio(ours, nsys, "inner_ms"), ratio(ours, floor, "inner_ms")]
+        )
     return markdown_table(rows)
 
 
 def headlines(results: Results, programs: list[str]) -> list[str]:
     lines = []
     compared = [name for name in programs if name != "nothing"]
-    speedups = [paired(results[name, "nsys"], results[name, "uvmprof"], "wall_s", operator.truediv) for name in compared]
+    speedups = [
+        paired(results[name, "nsys"], results[name, "uvmprof"], "wall_s", operator.truediv)
+        for name in compared
+    ]
     if overall := [statistics.geometric_mean(repetition) for repetition in zip(*speedups)]:
-        lines.append(f"wall, nsys / uvmprof, geometric mean of {len(compared)}: {geometric_mean(overall).text()}")
+        lines.append(
+            f"wall, nsys / uvmprof, geometric mean of {len(compared)}: {geometric_mean(overall).text()}"
+        )
     ours, floor = results["launches", "uvmprof"], results["launches", "floor"]
     if ours and floor:
-        lines.append(f"us a launch above the floor: {difference(ours, floor, 'inner_ms', 1000 / LAUNCH_COUNT, 2)}")
+        lines.append(
+            f"us a launch above the floor: {difference(ours, floor, 'inner_ms', 1000 / LAUNCH_COUNT, 2)}"
+        )
     return lines
 
 
@@ -110,8 +123,12 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tree", type=Path, help="the build folder")
     workloads = (*MAIN_WORKLOADS, "nothing")
-    parser.add_argument("--workloads", nargs="*", choices=workloads, help="default: all, unless there is a --program")
-    parser.add_argument("--program", action="append", default=[], metavar="COMMAND", help="time this command too")
+    parser.add_argument(
+        "--workloads", nargs="*", choices=workloads, help="default: all, unless there is a --program"
+    )
+    parser.add_argument(
+        "--program", action="append", default=[], metavar="COMMAND", help="time this command too"
+    )
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=["bare", "floor", "uvmprof", "nsys"])
     parser.add_argument("--repetitions", type=int, choices=range(1, 101), default=3, metavar="N")
     parser.add_argument("--nsys", default="nsys", metavar="PATH")
@@ -123,7 +140,9 @@ def parse_options() -> argparse.Namespace:
         help="finds a program's own time in its output: a number, then its unit, s or ms",
     )
     parser.add_argument("--timeout", type=float, default=300, metavar="SECONDS", help="for each run")
-    parser.add_argument("--samples", type=argparse.FileType("a"), metavar="FILE", help="append every run, as JSON")
+    parser.add_argument(
+        "--samples", type=argparse.FileType("a"), metavar="FILE", help="append every run, as JSON"
+    )
     options = parser.parse_args()
     if options.workloads is None:
         options.workloads = [] if options.program else workloads
@@ -132,7 +151,9 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    setup = Setup(options.tree.resolve(), options.nsys, options.sanitizer, options.inner_pattern, options.timeout)
+    setup = Setup(
+        options.tree.resolve(), options.nsys, options.sanitizer, options.inner_pattern, options.timeout
+    )
     programs = {name: [str(setup.tree / "bench/workloads"), name] for name in options.workloads}
     programs |= {command: shlex.split(command) for command in options.program}
     results, all_ran = run_all(programs, options, setup)

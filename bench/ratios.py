@@ -8,7 +8,22 @@ from dataclasses import dataclass
 from typing import Sequence
 
 # Student's t at 97.5%, for 1, 2, 3... degrees of freedom. Using the last for more only widens an interval.
-T_QUANTILES = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179, 2.160, 2.145)
+T_QUANTILES = (
+    12.706,
+    4.303,
+    3.182,
+    2.776,
+    2.571,
+    2.447,
+    2.365,
+    2.306,
+    2.262,
+    2.228,
+    2.201,
+    2.179,
+    2.160,
+    2.145,
+)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,10 @@ def table(scores: list[Score]) -> str:
         ours, plain = score.uvmprof[link], score.plain_join[link]
         rows.append(
             [score.name, score.source, link, str(ours.total)]
-            + [f"{ours.share(outcome):.2%}" for outcome in ("right", "ambiguous", "wrong", "unlinked", "sampled")]
+            + [
+                f"{ours.share(outcome):.2%}"
+                for outcome in ("right", "ambiguous", "wrong", "unlinked", "sampled")
+            ]
             + candidate_cells(ours)
             + [f"{plain.share(outcome):.2%}" for outcome in ("right", "wrong")]
         )
@@ -71,7 +74,9 @@ def parse_options() -> argparse.Namespace:
     run.add_argument("--sources", nargs="+", choices=("driver", "cupti"), default=("driver", "cupti"))
     run.add_argument("--seeds", nargs="+", type=int, default=[1])
     run.add_argument("--rounds", type=int, help="rounds in each run")
-    run.add_argument("--keep", type=Path, metavar="FOLDER", help="keep profiles, journals and truth files here")
+    run.add_argument(
+        "--keep", type=Path, metavar="FOLDER", help="keep profiles, journals and truth files here"
+    )
     replay = modes.add_parser("replay", help="score a profile that was recorded earlier")
     replay.add_argument("profile", type=Path)
     replay.add_argument("truth", type=Path)
@@ -90,7 +95,14 @@ def measure(options: argparse.Namespace) -> list[Score]:
 def main() -> int:
     try:
         scores = measure(parse_options())
-    except (MismatchError, OSError, ValueError, LookupError, sqlite3.Error, subprocess.TimeoutExpired) as error:
+    except (
+        MismatchError,
+        OSError,
+        ValueError,
+        LookupError,
+        sqlite3.Error,
+        subprocess.TimeoutExpired,
+    ) as error:
         print(f"score.py: cannot score: {error}", file=sys.stderr)
         return 2
     print(table(scores))

@@ -1,7 +1,7 @@
 """Holds a profile's links against the truth that the accuracy program wrote.
 
-Nothing here trusts a link under test. Rounds are told apart by the host's calls of mark_round, launches by their
-round and block size, streams by the mark_stream launches, and allocations by address and order.
+Nothing here trusts a link under test. Rounds are told apart by the host's calls of mark_round, launches by
+their round and block size, streams by the mark_stream launches, and allocations by address and order.
 """
 
 from __future__ import annotations
@@ -116,7 +116,9 @@ class Recording:
                 allocation = lifetimes[fact["allocation_address"]][fact["allocation_nth"]]
                 ids = {"allocation": allocation, "launch": launch["id"], "stream": streams[fact["stream"]]}
             except (ValueError, LookupError):
-                raise MismatchError(f"the profile has no single launch, allocation and stream for {fact}") from None
+                raise MismatchError(
+                    f"the profile has no single launch, allocation and stream for {fact}"
+                ) from None
             self.regions[fact["round"]].append(Region(fact["address"], fact["address"] + fact["bytes"], ids))
 
     def rows(self, query: str) -> list[sqlite3.Row]:
@@ -132,16 +134,26 @@ class Recording:
     def plain_join(self, time_ns: int, page: int) -> dict[str, int | None]:
         """The live allocation that holds the address, and the running kernel that started last."""
         if page not in self.allocations_over:
-            self.allocations_over[page] = [a for a in self.allocations if 0 <= page - a["address"] < a["bytes"]]
-        live = (a for a in self.allocations_over[page] if a["alloc_ns"] <= time_ns <= (a["free_ns"] or time_ns))
+            self.allocations_over[page] = [
+                a for a in self.allocations if 0 <= page - a["address"] < a["bytes"]
+            ]
+        live = (
+            a for a in self.allocations_over[page] if a["alloc_ns"] <= time_ns <= (a["free_ns"] or time_ns)
+        )
         timed = (k for k in self.kernels[self.round_at(time_ns)] if None not in (k["start_ns"], k["end_ns"]))
         running = [(k["start_ns"], k["id"]) for k in timed if k["start_ns"] <= time_ns <= k["end_ns"]]
         launch = max(running)[1] if running else None
-        return {"allocation": next((a["id"] for a in live), None), "launch": launch, "stream": self.stream_of.get(launch)}
+        return {
+            "allocation": next((a["id"] for a in live), None),
+            "launch": launch,
+            "stream": self.stream_of.get(launch),
+        }
 
     def add_to(self, score: Score) -> None:
         candidates: dict[tuple[int, str], set[int]] = defaultdict(set)
-        for fault, allocation, launch in self.rows("SELECT fault_id, allocation_id, launch_id FROM fault_candidates"):
+        for fault, allocation, launch in self.rows(
+            "SELECT fault_id, allocation_id, launch_id FROM fault_candidates"
+        ):
             for link, found in zip(LINKS, (allocation, launch, self.stream_of.get(launch))):
                 if found is not None:
                     candidates[fault, link].add(found)
@@ -161,7 +173,9 @@ def score_recordings(pairs: list[tuple[Path, Path]]) -> list[Score]:
     """Scores (profile, truth file) pairs, summing those of one class and source."""
     scores: dict[tuple[str, str], Score] = {}
     for profile, truth_file in pairs:
-        header, *truth = (json.loads(line) for line in truth_file.read_text("utf-8-sig").splitlines() if line.strip())
+        header, *truth = (
+            json.loads(line) for line in truth_file.read_text("utf-8-sig").splitlines() if line.strip()
+        )
         with closing(sqlite3.connect(profile.resolve().as_uri() + "?mode=ro", uri=True)) as database:
             database.row_factory = sqlite3.Row
             key = (header["class"], database.execute("SELECT source FROM recordings").fetchone()[0])

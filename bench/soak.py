@@ -43,10 +43,13 @@ def memory_is_flat(history: dict[str, list[float]]) -> bool:
 
 def nothing_is_lost(profile: Path, rounds: int) -> bool:
     with closing(sqlite3.connect(profile)) as database:
-        state, lost, omitted = database.execute("SELECT completeness, lost_events, omitted_rows FROM recordings").fetchone()
+        state, lost, omitted = database.execute(
+            "SELECT completeness, lost_events, omitted_rows FROM recordings"
+        ).fetchone()
         migrated_mib = (database.execute("SELECT sum(bytes) FROM migrations").fetchone()[0] or 0) / 2**20
     expected_mib = (2 * rounds - 1) * SWEEP_MIB
-    print(f"{state}, {lost} events lost, {omitted} rows past the size cap, {profile.stat().st_size >> 20} MiB on disk")
+    print(f"{state}, {lost} events lost")
+    print(f"{profile.stat().st_size >> 20} MiB on disk, {omitted} rows past the size cap")
     print(f"migration rows hold {migrated_mib:.0f} MiB of {expected_mib} MiB")
     return state == "complete" and (bool(omitted) or migrated_mib == expected_mib)
 

@@ -110,11 +110,14 @@ class Overhead(ScriptTest):
         workloads = self.folder / "bench/workloads"
         workloads.parent.mkdir()
         workloads.write_text(
-            '#!/bin/sh\nif [ "$CUDA_INJECTION64_PATH" ]; then echo "floor: discarded"; echo "inner time: 15 ms"\n'
+            "#!/bin/sh\n"
+            'if [ "$CUDA_INJECTION64_PATH" ]; then echo "floor: discarded"; echo "inner time: 15 ms"\n'
             'else echo "inner time: 10 ms"; fi\n'
         )
         workloads.chmod(0o755)
-        result = self.run_script("overhead.py", self.folder, "--workloads", "sweep", "--tools", "bare", "floor", "uvmprof")
+        result = self.run_script(
+            "overhead.py", self.folder, "--workloads", "sweep", "--tools", "bare", "floor", "uvmprof"
+        )
         self.assertEqual(result.returncode, 1)
         self.assertIn("under uvmprof failed", result.stderr)
         self.assertRegex(result.stdout, r"sweep \| +floor .* 15\.0 \| 1\.50 \(1\.50 to 1\.50\)")

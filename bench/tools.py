@@ -68,7 +68,9 @@ def migrated_mib(tool: str, output: Path) -> float | None:
         raise RunError("it wrote no SQLite file")
     with closing(sqlite3.connect(output)) as database:
         try:
-            total: int | None = database.execute(NSYS_BYTES if tool == "nsys" else UVMPROF_BYTES).fetchone()[0]
+            total: int | None = database.execute(NSYS_BYTES if tool == "nsys" else UVMPROF_BYTES).fetchone()[
+                0
+            ]
         except sqlite3.OperationalError:  # Nsight Systems leaves empty tables out.
             return None
     return None if total is None else total / 2**20
@@ -85,7 +87,11 @@ def measure(tool: str, program: list[str], setup: Setup) -> Sample:
         command = prefix_for(tool, setup, output) + program
         start = time.perf_counter()
         with subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace", start_new_session=True
+            command,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+            start_new_session=True,
         ) as process:
             try:
                 text, _ = process.communicate(timeout=setup.timeout_s)

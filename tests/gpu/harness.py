@@ -1,7 +1,7 @@
 """What the GPU tests share: running a program bare or under uvmprof, and querying its profile.
 
-UVMPROF_TREE names a folder with bin/uvmprof, examples/ and bench/. If UVMPROF_KEEP names a folder, every run's
-profile, output and journal stay there.
+UVMPROF_TREE names a folder with bin/uvmprof, examples/ and bench/. If UVMPROF_KEEP names a folder, every
+run's profile, output and journal stay there.
 """
 
 import functools
@@ -107,7 +107,7 @@ class Profile(Result):
 
 
 def record(command, *options):
-    """Runs one of the tree's programs under `uvmprof run`. An argument TRUTH names a file beside the profile."""
+    """Runs a program of the tree under `uvmprof run`. An argument TRUTH names a file beside the profile."""
     program, *arguments = command.split()
     stem = unused_stem([Path(program).name, *arguments, *options])
     arguments = [stem.with_suffix(".truth") if argument == "TRUTH" else argument for argument in arguments]

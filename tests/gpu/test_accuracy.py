@@ -15,7 +15,9 @@ class Accuracy(GpuTest):
                 profile = record(f"bench/accuracy {name} {SEED} TRUTH", "--source", source)
                 truth = profile.path.with_suffix(".truth")
                 self.assert_status(profile, 0)
-                score = execute(sys.executable, "-B", SOURCE_ROOT / "bench/score.py", "replay", profile.path, truth)
+                score = execute(
+                    sys.executable, "-B", SOURCE_ROOT / "bench/score.py", "replay", profile.path, truth
+                )
                 self.assertEqual(score.status, 0, f"\n{score.stdout}{score.stderr}")
 
     def test_disjoint(self):

@@ -14,7 +14,11 @@ class ApiTour(GpuTest):
         """Runs a scenario and checks every fact that it printed."""
         profile = self.clean_run(f"bench/api_tour {scenario}", status=status)
         self.assertIn('"fact"', profile.stdout)
-        checks = {"allocation": self.check_allocation, "kernel": self.check_kernel, "operation": self.check_operation}
+        checks = {
+            "allocation": self.check_allocation,
+            "kernel": self.check_kernel,
+            "operation": self.check_operation,
+        }
         for kind, check in checks.items():
             for fact in profile.facts(kind):
                 with self.subTest(**fact):
@@ -25,7 +29,9 @@ class ApiTour(GpuTest):
 
     def check_allocation(self, profile, fact):
         rows = profile.rows("SELECT * FROM allocations WHERE address = ?", fact["address"])
-        self.assertEqual(len(rows), sum(other["address"] == fact["address"] for other in profile.facts("allocation")))
+        self.assertEqual(
+            len(rows), sum(other["address"] == fact["address"] for other in profile.facts("allocation"))
+        )
         expected = {key: fact[key] for key in ("name", "kind", "bytes", "line") if fact[key]}
         self.assertEqual({key: rows[0][key] for key in expected}, expected)
 
@@ -39,7 +45,9 @@ class ApiTour(GpuTest):
 
     def check_operation(self, profile, fact):
         query = f"SELECT launch_id FROM faults WHERE processor = 'gpu' AND {IN_RANGE}"
-        kinds = profile.column(f"SELECT DISTINCT kind FROM ({query}) LEFT JOIN launches ON id = launch_id", *bounds(fact))
+        kinds = profile.column(
+            f"SELECT DISTINCT kind FROM ({query}) LEFT JOIN launches ON id = launch_id", *bounds(fact)
+        )
         self.assertIn(kinds, ([], [fact["kind"]]))
 
     def assert_synchronized(self, profile):
@@ -48,7 +56,11 @@ class ApiTour(GpuTest):
     def assert_one_allocation_per_launch(self, profile, kernel):
         """The scenario's nth allocation is touched by its nth launch, and by no other."""
         addresses = {fact["address"] for fact in profile.facts("allocation")}
-        allocations = [row["id"] for row in profile.rows("SELECT * FROM allocations ORDER BY alloc_ns") if row["address"] in addresses]
+        allocations = [
+            row["id"]
+            for row in profile.rows("SELECT * FROM allocations ORDER BY alloc_ns")
+            if row["address"] in addresses
+        ]
         pairs = profile.rows("SELECT DISTINCT allocation_id, launch_id FROM faults WHERE processor = 'gpu'")
         launches = [launch["id"] for launch in profile.launches_of(kernel)]
         self.assertCountEqual([tuple(pair.values()) for pair in pairs], zip(allocations, launches))
@@ -56,9 +68,18 @@ class ApiTour(GpuTest):
     def test_launch_apis(self):
         profile = self.tour("launch-apis")
         self.assertEqual(profile.launches_of("touch<101>")[0]["line"], profile.value("chevron_line"))
-        self.assert_no_rows(profile, "SELECT * FROM launches WHERE id NOT IN (SELECT launch_id FROM launch_arguments)")
-        self.assert_no_rows(profile, "SELECT * FROM launches WHERE coalesce(file, '') NOT LIKE '%launches.cu'")
-        kinds = {105: "per_thread_default", 106: "per_thread_default", 107: "legacy_default", 113: "per_thread_default"}
+        self.assert_no_rows(
+            profile, "SELECT * FROM launches WHERE id NOT IN (SELECT launch_id FROM launch_arguments)"
+        )
+        self.assert_no_rows(
+            profile, "SELECT * FROM launches WHERE coalesce(file, '') NOT LIKE '%launches.cu'"
+        )
+        kinds = {
+            105: "per_thread_default",
+            106: "per_thread_default",
+            107: "legacy_default",
+            113: "per_thread_default",
+        }
         for tag, kind in kinds.items():
             with self.subTest(tag):
                 stream_id = profile.launches_of(f"touch<{tag}>")[0]["stream_id"]
@@ -97,14 +118,18 @@ class ApiTour(GpuTest):
 
     def test_cuda_copies(self):
         profile = self.tour("cuda-copies")
-        counts = [profile.one("SELECT count(*) FROM launches WHERE kind = ?", kind) for kind in ("memcpy", "memset")]
+        counts = [
+            profile.one("SELECT count(*) FROM launches WHERE kind = ?", kind) for kind in ("memcpy", "memset")
+        ]
         self.assertEqual(counts, [48, 4])
 
     def test_libc_copies(self):
         profile = self.tour("libc-copies")
         for function in ("memset", "memcpy"):
             address = profile.value(f"{function}_address")
-            query = f"SELECT DISTINCT file, line, line_link FROM faults WHERE processor = 'cpu' AND {IN_RANGE}"
+            query = (
+                f"SELECT DISTINCT file, line, line_link FROM faults WHERE processor = 'cpu' AND {IN_RANGE}"
+            )
             with self.subTest(function):
                 places = profile.rows(query, address, address + 2 * MIB)
                 self.assertTrue(places)
@@ -139,7 +164,9 @@ class ApiTour(GpuTest):
         self.assertIn("lookup_table", map(profile.allocation_name, profile.column(query, launch["id"])))
 
     def test_async_allocations(self):
-        reasons = self.tour("async-allocations").column("SELECT end_reason FROM allocations WHERE name = 'scratch'")
+        reasons = self.tour("async-allocations").column(
+            "SELECT end_reason FROM allocations WHERE name = 'scratch'"
+        )
         self.assertEqual(reasons, ["freed_on_stream"] * 3)
 
     def test_managed_pool(self):
@@ -160,5 +187,7 @@ class ApiTour(GpuTest):
 
     def test_self_kill(self):
         profile = self.tour("self-kill", status=137)
-        self.assertEqual(profile.rows("SELECT end_reason, signal FROM processes"), [{"end_reason": "killed", "signal": 9}])
+        self.assertEqual(
+            profile.rows("SELECT end_reason, signal FROM processes"), [{"end_reason": "killed", "signal": 9}]
+        )
         self.assertCountEqual(profile.column("SELECT DISTINCT processor FROM faults"), ["cpu", "gpu"])

@@ -36,7 +36,9 @@ class CrashTest(GpuTest):
                 self.assertRegex(explanation, text)
 
     def assert_explains_lines(self, profile, function, *texts):
-        self.assert_explains(profile, *(rf"crashes\.cu:{line_of(CRASHES, function, text)}\b" for text in texts))
+        self.assert_explains(
+            profile, *(rf"crashes\.cu:{line_of(CRASHES, function, text)}\b" for text in texts)
+        )
 
 
 class BadAddresses(CrashTest):
@@ -56,16 +58,22 @@ class BadAddresses(CrashTest):
         profile, crash = self.crash("examples/crashes use-after-reset", CUDA_ERROR)
         self.assert_verdict(profile, crash, "use_after_reset", "state")
         self.assert_launch(profile, crash, "write_at", 1)
-        self.assert_explains_lines(profile, "void use_after_reset", "cudaMalloc", "cudaDeviceReset", "cudaMemcpy")
+        self.assert_explains_lines(
+            profile, "void use_after_reset", "cudaMalloc", "cudaDeviceReset", "cudaMemcpy"
+        )
         use = line_of(CRASHES, "void use_after_reset", "cudaDeviceReset", "write_at")
         self.assert_explains(profile, rf"crashes\.cu:{use}\b")
         state = profile.one("SELECT address FROM allocations WHERE name = 'state'")
-        self.assertIn(state, profile.column("SELECT pointee FROM failed_call_arguments WHERE name = 'source'"))
+        self.assertIn(
+            state, profile.column("SELECT pointee FROM failed_call_arguments WHERE name = 'source'")
+        )
 
     def test_host_use_after_reset(self):
         profile, crash = self.crash("examples/crashes host-use-after-reset", SEGMENTATION_FAULT)
         self.assert_verdict(profile, crash, "use_after_reset", "results")
-        self.assert_explains_lines(profile, "void host_use_after_reset", "guarded_malloc", "cudaDeviceReset", "expect(")
+        self.assert_explains_lines(
+            profile, "void host_use_after_reset", "guarded_malloc", "cudaDeviceReset", "expect("
+        )
 
     def test_wild_read(self):
         profile, crash = self.crash("examples/crashes wild-read", CUDA_ERROR)
@@ -146,14 +154,23 @@ class Puzzles(CrashTest):
         self.assert_no_rows(profile, "SELECT * FROM launch_arguments WHERE dangling")
 
     def test_ignored_switch(self):
-        self.assertIn("no managed allocation", self.clean_run("examples/puzzles ignored-switch").stderr.strip().splitlines()[0])
-        self.assertNotIn("no managed allocation", self.clean_run("examples/puzzles ignored-switch fixed").stderr)
+        self.assertIn(
+            "no managed allocation",
+            self.clean_run("examples/puzzles ignored-switch").stderr.strip().splitlines()[0],
+        )
+        self.assertNotIn(
+            "no managed allocation", self.clean_run("examples/puzzles ignored-switch fixed").stderr
+        )
 
     def test_rejected_launch(self):
-        self.assert_no_rows(self.clean_run("examples/puzzles rejected-launch fixed"), "SELECT * FROM failed_calls")
+        self.assert_no_rows(
+            self.clean_run("examples/puzzles rejected-launch fixed"), "SELECT * FROM failed_calls"
+        )
         profile = record_once("examples/puzzles rejected-launch")
         self.assert_status(profile, 0)
-        self.assertEqual(profile.rows("SELECT rejected, block_x FROM launches"), [{"rejected": 1, "block_x": 2048}])
+        self.assertEqual(
+            profile.rows("SELECT rejected, block_x FROM launches"), [{"rejected": 1, "block_x": 2048}]
+        )
         self.assertRegex(profile.stderr, r"2,?048")
 
     def test_echoed_error(self):
@@ -168,7 +185,9 @@ class Puzzles(CrashTest):
         self.assert_explains(profile, r"not managed", r"16(\.0+)? MiB")
 
     def test_bad_prefetch(self):
-        self.assert_no_rows(self.clean_run("examples/puzzles bad-prefetch fixed"), "SELECT * FROM failed_calls")
+        self.assert_no_rows(
+            self.clean_run("examples/puzzles bad-prefetch fixed"), "SELECT * FROM failed_calls"
+        )
         profile = record_once("examples/puzzles bad-prefetch")
         self.assert_status(profile, CUDA_ERROR)
         self.assertRegex(profile.one("SELECT api FROM failed_calls"), "Prefetch")

@@ -18,7 +18,9 @@ class SlowExamples(GpuTest):
             for text in mentions:
                 self.assertIn(text, top["message"])
         with self.subTest("the twin loses it"):
-            self.assert_no_rows(self.clean_run(f"{command} fixed"), "SELECT * FROM findings WHERE kind = ?", kind)
+            self.assert_no_rows(
+                self.clean_run(f"{command} fixed"), "SELECT * FROM findings WHERE kind = ?", kind
+            )
         with self.subTest("the twin is quicker"):
             self.assertLess(bare(f"{command} fixed").inner_ms, 0.97 * bare(command).inner_ms)
 

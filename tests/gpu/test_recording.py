@@ -21,8 +21,12 @@ class Workloads(GpuTest):
             self.assert_no_rows(profile, f"SELECT * FROM faults WHERE processor = 'gpu' AND {link} IS NULL")
         for gap in ("allocation_id IS NULL", "line IS NULL", "launch_id IS NULL AND first_touch IS NOT 1"):
             self.assert_no_rows(profile, f"SELECT * FROM faults WHERE processor = 'cpu' AND {gap}")
-        self.assert_no_rows(profile, "SELECT * FROM migrations WHERE allocation_id IS NULL OR launch_id IS NULL")
-        self.assert_no_rows(profile, "SELECT * FROM launches WHERE fault_service_ns > 1.05 * (end_ns - start_ns)")
+        self.assert_no_rows(
+            profile, "SELECT * FROM migrations WHERE allocation_id IS NULL OR launch_id IS NULL"
+        )
+        self.assert_no_rows(
+            profile, "SELECT * FROM launches WHERE fault_service_ns > 1.05 * (end_ns - start_ns)"
+        )
         return profile
 
     def test_sweep(self):
@@ -32,7 +36,9 @@ class Workloads(GpuTest):
             self.assertEqual(lines, [line_of(WORKLOADS, "void sweep(", "data[i] = round")])
         with self.subTest("allocation"):
             line = line_of(WORKLOADS, "void sweep(", "guarded_malloc_managed")
-            allocations = profile.rows("SELECT name, line, end_reason FROM allocations WHERE kind = 'managed'")
+            allocations = profile.rows(
+                "SELECT name, line, end_reason FROM allocations WHERE kind = 'managed'"
+            )
             self.assertEqual(allocations, [{"name": "data", "line": line, "end_reason": "freed"}])
         with self.subTest("launch line"):
             lines = [launch["line"] for launch in profile.launches_of("update(")]
@@ -64,13 +70,17 @@ class Workloads(GpuTest):
 
     def test_detail_faults_says_that_migrations_are_missing(self):
         profile = self.clean_run("examples/upload_by_fault", "--detail", "faults")
-        self.assertEqual(profile.one("SELECT state FROM coverage WHERE event_kind = 'migration'"), "not_recorded")
+        self.assertEqual(
+            profile.one("SELECT state FROM coverage WHERE event_kind = 'migration'"), "not_recorded"
+        )
         self.assertGreater(profile.one("SELECT count(*) FROM faults"), 0)
 
 
 class CuptiSource(GpuTest):
     def test_agrees_with_the_driver_on_a_small_program(self):
-        driver, cupti = (self.clean_run("bench/api_tour event-sync", "--source", s) for s in ("driver", "cupti"))
+        driver, cupti = (
+            self.clean_run("bench/api_tour event-sync", "--source", s) for s in ("driver", "cupti")
+        )
         for query in (MIGRATED, "SELECT count(*) FROM faults WHERE processor = 'cpu'"):
             with self.subTest(query):
                 self.assertGreater(driver.one(query), 0)
@@ -79,7 +89,9 @@ class CuptiSource(GpuTest):
     def test_never_calls_sweep_complete(self):
         profile = self.clean_run("bench/workloads sweep", "--source", "cupti")
         self.assertIn(profile.one("SELECT completeness FROM recordings"), ("lossy", "unknown"))
-        self.assertIn(profile.one("SELECT state FROM coverage WHERE event_kind = 'gpu_fault'"), ("lossy", "unknown"))
+        self.assertIn(
+            profile.one("SELECT state FROM coverage WHERE event_kind = 'gpu_fault'"), ("lossy", "unknown")
+        )
         self.assertIsNone(re.search(r"\b(0|no) GPU (page )?faults", profile.stderr), profile.stderr)
 
     def test_does_not_pass_off_a_sample_as_exact(self):
@@ -105,7 +117,9 @@ class Endings(GpuTest):
             with self.subTest(ending):
                 self.assertEqual(process["end_reason"], reasons[ending])
                 self.assertEqual(profile.one(MIGRATED + " WHERE process_id = ?", process["id"]), 2 * MIB)
-                self.assertEqual(profile.one("SELECT count(*) FROM launches WHERE process_id = ?", process["id"]), 1)
+                self.assertEqual(
+                    profile.one("SELECT count(*) FROM launches WHERE process_id = ?", process["id"]), 1
+                )
                 if ending == "return":
                     self.assertEqual(process["completeness"], "complete")
 
