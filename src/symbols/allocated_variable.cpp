@@ -1,0 +1,236 @@
+// The variable that a line allocates. Only a few shapes of statement give a name, and only when nothing
+// else on the line looks like an allocation: a wrong name is worse than none.
+#include <algorithm>
+#include <cctype>
+
+#include "symbols/statements.hpp"
+#include "symbols/symbolizer.hpp"
+
+namespace uvmprof::symbols {
+namespace {
+
+using Tokens = std::span<const std::string_view>;
+using Words = std::initializer_list<std::string_view>;
+
+struct Call {
+  size_t callee;  // the last part of its name
+  size_t open;
+  size_t close;
+};
+
+bool is_one_of(std::string_view token, Words words) { return std::ranges::count(words, token) > 0; }
+
+bool mentions(std::string_view token, Words parts) {
+  std::string lower(token);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return is_word(token) && std::ranges::any_of(parts, [&](std::string_view part) {
+           return lower.find(part) != std::string::npos;
+         });
+}
+
+bool is_container(std::string_view token) { return mentions(token, {"vector", "view", "array", "buffer"}); }
+
+// The partner of the bracket at `open`, or the number of tokens if it has none.
+size_t closing(Tokens tokens, size_t open) {
+  const size_t kind = std::string_view("([{<").find(tokens[open]);
+  int depth = 0;
+  for (size_t at = open; at < tokens.size(); ++at) {
+    if (tokens[at] == tokens[open]) ++depth;
+    if (tokens[at] == std::string_view(")]}>").substr(kind, 1) && --depth == 0) return at;
+  }
+  return tokens.size();
+}
+
+// The first of `wanted` outside brackets, or the number of tokens.
+size_t find_outside_brackets(Tokens tokens, std::string_view wanted) {
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens[at] == wanted) return at;
+    if (is_one_of(tokens[at], {"(", "[", "{"})) at = closing(tokens, at);
+  }
+  return tokens.size();
+}
+
+std::vector<Call> calls_in(Tokens tokens) {
+  std::vector<Call> calls;
+  for (size_t at = 0; at + 1 < tokens.size(); ++at) {
+    const size_t open = tokens[at + 1] == "<" ? closing(tokens, at + 1) + 1 : at + 1;
+    if (is_word(tokens[at]) && open < tokens.size() && tokens[open] == "(") {
+      calls.push_back({at, open, closing(tokens, open)});
+    }
+  }
+  return calls;
+}
+
+Tokens without_casts(Tokens tokens) {
+  while (tokens.size() > 2) {
+    if (tokens[0].ends_with("_cast") && tokens[1] == "<" && closing(tokens, 1) < tokens.size()) {
+      tokens = tokens.subspan(closing(tokens, 1) + 1);
+    } else if (tokens[0] == "(" && closing(tokens, 0) + 1 == tokens.size()) {
+      tokens = tokens.subspan(1, tokens.size() - 2);
+    } else if (tokens[0] == "(" && closing(tokens, 0) < tokens.size() &&
+               tokens[closing(tokens, 0) - 1] == "*") {
+      tokens = tokens.subspan(closing(tokens, 0) + 1);
+    } else {
+      break;
+    }
+  }
+  return tokens;
+}
+
+// The text of a variable, member or element such as `p->rows[i]`; empty for any other expression.
+std::string place_name(Tokens tokens) {
+  bool wants_word = true;
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    if (wants_word != is_word(tokens[at])) return {};
+    wants_word = is_one_of(tokens[at], {".", "->", "::"});
+    if (tokens[at] == "[") {
+      at = closing(tokens, at);
+      if (at == tokens.size()) return {};
+    } else if (!wants_word && !is_word(tokens[at])) {
+      return {};
+    }
+  }
+  if (wants_word) return {};
+  std::string name;
+  for (const std::string_view token : tokens) name += token;
+  return name;
+}
+
+// What follows `if (...)`, `else`, or the end of a `for (...)` head.
+Tokens without_control(Tokens tokens) {
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens[at] == ")" || tokens[at] == "else") return without_control(tokens.subspan(at + 1));
+    if (tokens[at] != "(") continue;
+    if (at == 0 || !is_one_of(tokens[at - 1], {"if", "for", "while"})) at = closing(tokens, at);
+  }
+  return tokens;
+}
+
+// "x" for `const float* x` or `x`.
+std::string declared_name(Tokens left) {
+  if (std::string name = place_name(left); !name.empty()) return name;
+  const bool has_type = left.size() > 1 && (is_word(left[0]) || left[0] == "::");
+  if (!has_type || is_one_of(left[left.size() - 2], {",", ".", "->"})) return {};
+  return place_name(left.last(1));
+}
+
+// The x of `call(&x, ...)`, unless another address is passed as well.
+std::string output_argument(Tokens tokens, const Call& call) {
+  const Tokens arguments = tokens.subspan(call.open + 1, call.close - call.open - 1);
+  const size_t comma = find_outside_brackets(arguments, ",");
+  const Tokens first = without_casts(arguments.first(comma));
+  const bool is_cuda = tokens[call.callee].starts_with("cuda") || tokens[call.callee].starts_with("cuMem");
+  if (first.empty() || first[0] != "&") return {};
+  if (!is_cuda && std::ranges::count(arguments.subspan(comma), "&") > 0) return {};
+  return place_name(without_casts(first.subspan(1)));
+}
+
+// In `y = allocate(&x, n)` either may be the memory: y can be a status, and x a pool.
+std::string allocator_result(Tokens tokens, const Call& call) {
+  if (call.close == tokens.size()) return {};
+  const std::string argument = output_argument(tokens, call);
+  const Tokens statement = without_control(tokens);
+  const size_t equals = find_outside_brackets(statement, "=");
+  const std::string_view callee = tokens[call.callee];
+  if (callee.starts_with("cudaMalloc") || callee.starts_with("cuMem") || callee == "cudaHostAlloc")
+    return argument;
+  if (equals == statement.size()) return std::ranges::count(tokens, "return") > 0 ? "" : argument;
+
+  const Tokens left = statement.first(equals);
+  const std::string target = declared_name(left);
+  const bool is_status = is_one_of(target, {"e", "rc", "ret", "ok", "err", "error", "status"}) ||
+                         (!left.empty() && is_one_of(left[0], {"cudaError_t", "CUresult", "bool"}));
+  const bool is_pointer = std::ranges::count(left, "*") > 0;
+  if (is_status && !is_pointer) return argument;
+  const Tokens value = without_casts(
+      statement.subspan(equals + 1).first(statement.size() - equals - 1 - (statement.back() == ";")));
+  const bool is_whole_value = !value.empty() && &value.back() == &tokens[call.close] &&
+                              !place_name(Tokens(value.data(), &tokens[call.callee] + 1)).empty();
+  return is_whole_value && (argument.empty() || is_pointer) ? target : "";
+}
+
+// `Vector<T> v(n);`, `Vector<T> v = other;`, `auto v = Vector<T>(n);`, `p = new T[n];` or `v.resize(n);`.
+std::string constructed_object(Tokens tokens) {
+  tokens = without_control(tokens);
+  if (tokens.size() < 4 || tokens.back() != ";" || tokens[0] == "return") return {};
+  tokens = tokens.first(tokens.size() - 1);
+  const size_t equals = find_outside_brackets(tokens, "=");
+  if (equals < tokens.size()) {
+    const Tokens left = tokens.first(equals);
+    const Tokens value = tokens.subspan(equals + 1);
+    const std::vector<Call> calls = calls_in(value);
+    const bool is_copy = left.size() > 1 && !place_name(value).empty() && place_name(left).empty() &&
+                         std::ranges::any_of(left.first(left.size() - 1), is_container);
+    const bool is_made =
+        !calls.empty() && calls[0].close + 1 == value.size() && is_container(value[calls[0].callee]);
+    const bool is_new = std::ranges::count(value, "new") == 1 && value[0] == "new";
+    return (is_copy || is_made || is_new) && std::ranges::count(value, "=") == 0 ? declared_name(left) : "";
+  }
+  for (size_t open = 2; open < tokens.size(); ++open) {
+    if (tokens[open] == "<") open = closing(tokens, open);
+    if (open == tokens.size() || !is_one_of(tokens[open], {"(", "{"})) continue;
+    if (closing(tokens, open) + 1 != tokens.size()) return {};
+    if (is_one_of(tokens[open - 1], {"resize", "reserve"})) return place_name(tokens.first(open - 2));
+    const Tokens type = tokens.first(open - 1);
+    const bool declares =
+        (type.back() == ">" || is_word(type.back())) && std::ranges::any_of(type, is_container);
+    return declares ? place_name(tokens.subspan(open - 1, 1)) : "";
+  }
+  return {};
+}
+
+std::string cpp_variable(const std::vector<Statement>& statements) {
+  std::vector<std::string> names;
+  for (const Statement& statement : statements) {
+    if (std::string object = constructed_object(statement); !object.empty()) {
+      names.push_back(object);
+      continue;
+    }
+    const std::vector<Call> calls = calls_in(statement);
+    for (const Call& call : calls) {
+      // A macro such as CHECK_ALLOC(...) around the real call is not a second allocation.
+      const bool wraps = std::ranges::any_of(calls, [&](const Call& inner) {
+        return inner.callee == call.open + 1 && mentions(statement[inner.callee], {"alloc"});
+      });
+      if (!wraps && mentions(statement[call.callee], {"alloc", "managed"})) {
+        names.push_back(allocator_result(statement, call));
+      }
+    }
+  }
+  return names.size() == 1 ? names[0] : "";
+}
+
+bool makes_array(Tokens tokens, const Call& call) {
+  const bool on_host = call.callee >= 2 && is_one_of(tokens[call.callee - 2], {"np", "numpy"});
+  const std::string_view name = tokens[call.callee];
+  return !on_host && (mentions(name, {"array", "alloc", "_like", "tensor", "rand"}) ||
+                      is_one_of(name, {"zeros", "ones", "empty", "full", "arange", "linspace", "eye", "copy",
+                                       "clone", "astype", "to_device", "to", "cuda"}));
+}
+
+// `x = module.zeros(...)` or `x = a + b`. Anything longer makes temporaries on the same line.
+std::string python_variable(Tokens tokens) {
+  const size_t equals = find_outside_brackets(tokens, "=");
+  if (equals + 1 >= tokens.size()) return {};
+  const Tokens left = tokens.first(equals);
+  const std::string target = place_name(left.first(find_outside_brackets(left, ":")));
+  const Tokens value = tokens.subspan(equals + 1);
+  if (is_one_of(target, {"else", "try", "finally"})) return {};
+  if (value.size() == 3 && is_one_of(value[1], {"+", "-", "*", "/"})) return target;
+
+  std::vector<Call> calls = calls_in(value);
+  std::erase_if(calls, [&](const Call& call) { return !makes_array(value, call); });
+  const bool is_whole_value = calls.size() == 1 && calls[0].close + 1 == value.size() &&
+                              !place_name(value.first(calls[0].callee + 1)).empty();
+  return is_whole_value ? target : "";
+}
+
+}  // namespace
+
+std::string allocated_variable(std::span<const SourceLine> source, uint32_t line) {
+  const std::vector<Statement> statements = statements_on(source, line);
+  if (!is_python(source)) return cpp_variable(statements);
+  return statements.size() == 1 ? python_variable(statements[0]) : "";
+}
+
+}  // namespace uvmprof::symbols
