@@ -3,6 +3,8 @@
 from harness import CERTAIN, MIB, GpuTest
 
 IN_RANGE = "address >= ? AND address < ?"
+CPU_FAULTS = f"faults WHERE processor = 'cpu' AND {IN_RANGE}"
+GPU_FAULTS = f"faults WHERE processor = 'gpu' AND {IN_RANGE}"
 
 
 def bounds(fact):
@@ -28,23 +30,24 @@ class ApiTour(GpuTest):
         return profile
 
     def check_allocation(self, profile, fact):
-        rows = profile.rows("SELECT * FROM allocations WHERE address = ?", fact["address"])
+        query = "SELECT * FROM allocations WHERE address = ? AND bytes = ?"
+        rows = profile.rows(query, fact["address"], fact["bytes"])
         self.assertEqual(
             len(rows), sum(other["address"] == fact["address"] for other in profile.facts("allocation"))
         )
-        expected = {key: fact[key] for key in ("name", "kind", "bytes", "line") if fact[key]}
+        expected = {key: fact[key] for key in ("name", "kind", "line") if fact[key]}
         self.assertEqual({key: rows[0][key] for key in expected}, expected)
 
     def check_kernel(self, profile, fact):
         launch = profile.launches_of(fact["kernel"])[fact["nth"]]
-        query = f"SELECT DISTINCT launch_id, launch_link, stream_id FROM faults WHERE processor = 'gpu' AND {IN_RANGE}"
+        query = f"SELECT DISTINCT launch_id, launch_link, stream_id FROM {GPU_FAULTS}"
         links = profile.rows(query, *bounds(fact))
         found = {(link["launch_id"], link["stream_id"], link["launch_link"] in CERTAIN) for link in links}
         self.assertEqual(found, {(launch["id"], launch["stream_id"], True)}, links)
         self.assertIsNotNone(launch["stream_id"])
 
     def check_operation(self, profile, fact):
-        query = f"SELECT launch_id FROM faults WHERE processor = 'gpu' AND {IN_RANGE}"
+        query = f"SELECT launch_id FROM {GPU_FAULTS}"
         kinds = profile.column(
             f"SELECT DISTINCT kind FROM ({query}) LEFT JOIN launches ON id = launch_id", *bounds(fact)
         )
@@ -92,7 +95,7 @@ class ApiTour(GpuTest):
         profile = self.tour("host-threads")
         self.assertEqual(profile.one("SELECT count(DISTINCT stream_id) FROM launches"), 4)
         for fact in profile.facts("thread"):
-            query = f"SELECT DISTINCT thread_id FROM faults WHERE processor = 'cpu' AND {IN_RANGE}"
+            query = f"SELECT DISTINCT thread_id FROM {CPU_FAULTS}"
             self.assertEqual(profile.column(query, *bounds(fact)), [fact["thread_id"]])
 
     def test_event_sync(self):
@@ -127,16 +130,9 @@ class ApiTour(GpuTest):
         profile = self.tour("libc-copies")
         for function in ("memset", "memcpy"):
             address = profile.value(f"{function}_address")
-            query = (
-                f"SELECT DISTINCT file, line, line_link FROM faults WHERE processor = 'cpu' AND {IN_RANGE}"
-            )
             with self.subTest(function):
-                places = profile.rows(query, address, address + 2 * MIB)
-                self.assertTrue(places)
-                for place in places:
-                    self.assertIn("memory.cu", place["file"] or "")
-                    if place["line"] != profile.value(f"{function}_line"):
-                        self.assertEqual(place["line_link"], "approximate", place)
+                lines = profile.column(f"SELECT DISTINCT line FROM {CPU_FAULTS}", address, address + 2 * MIB)
+                self.assertEqual(lines, [profile.value(f"{function}_line")])
 
     def test_hints(self):
         profile = self.tour("hints")

@@ -1,8 +1,10 @@
 """Recordings are complete, fully linked and honest about loss, however the program ends."""
 
+import os
 import re
+from unittest import mock
 
-from harness import MIB, GpuTest, bare, line_of, record_once, uvmprof
+from harness import MIB, TREE, GpuTest, bare, line_of, record, record_once, uvmprof
 
 WORKLOADS = "bench/workloads.cu"
 MIGRATED = "SELECT sum(bytes) FROM migrations"
@@ -125,3 +127,15 @@ class Endings(GpuTest):
 
     def test_doctor_passes_its_self_test(self):
         self.assert_status(uvmprof("doctor"), 0)
+
+
+class Guard(GpuTest):
+    def test_sees_allocations_with_and_without_uvmprof(self):
+        guarded = {"LD_PRELOAD": str(TREE / "bench/libcuda_guard.so"), "UVMPROF_GUARD_REPORT": "1"}
+        with mock.patch.dict(os.environ, guarded):
+            static, shared = bare("examples/upload_by_fault"), bare("examples/slow ping-pong fixed")
+            profile = record("examples/upload_by_fault")
+        for result, mib in ((static, 64), (shared, 16), (profile, 64)):
+            self.assert_status(result, 0)
+            self.assertIn(f"peak of {mib * MIB} managed bytes", result.stderr)
+        self.assertEqual(profile.column("SELECT name FROM allocations WHERE kind = 'managed'"), ["x", "y"])

@@ -3,6 +3,7 @@
 #include <cudaTypedefs.h>
 #include <unistd.h>
 
+#include <functional>
 #include <thread>
 #include <vector>
 
@@ -47,8 +48,7 @@ Function driver_function(const char* name, unsigned long long flags = cudaEnable
   return reinterpret_cast<Function>(function);
 }
 
-template <class Work>
-void beside_bystander(Work work) {
+void beside_bystander(const std::function<void()>& work) {
   static const cudaStream_t stream = new_stream();
   static int nth = 0;
   int* other = host_buffer();
