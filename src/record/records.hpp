@@ -179,12 +179,17 @@ struct RingPosition {
   uint32_t next_slot;
 };
 
-// What the source knows of its own losses. The latest record for a kind stands.
+// What the source knows of its own losses. The worst report for a kind stands; with none it is unknown.
 struct CoverageReport {
   uint64_t lost;
   EventKind kind;
   Coverage state;
   std::array<uint8_t, 6> padding;
+};
+
+// The journal stops early: the disk refused `records` more, or the files were cut short.
+struct JournalLoss {
+  uint64_t records;
 };
 
 struct ProcessEnd {
@@ -306,6 +311,12 @@ struct RangeEnd {
   uint64_t handle;
   uint32_t thread;
   uint32_t padding;
+};
+
+// Paging is recorded only while the window is open. With no such record it is open throughout.
+struct Window {
+  int64_t time_ns;
+  uint64_t open;
 };
 
 // Paging
@@ -430,7 +441,7 @@ using AllRecords =
                Stream, Variable, Execution, Watermark, RingPosition, CoverageReport, ProcessEnd, Allocate,
                Free, ContextDestroyed, Launch, GraphNode, GraphDestroyed, Synchronize, Advise, HostCopy,
                RangeBegin, RangeEnd, CpuFault, GpuFault, Replay, SampledBatch, Migration, PagingEvent,
-               FatalFault, Signal, CallFailed, HostMapping>;
+               FatalFault, Signal, CallFailed, HostMapping, Window, JournalLoss>;
 
 template <typename Record>
 concept Event = requires(Record record) {

@@ -1,0 +1,181 @@
+#include "cupti/host_copies.hpp"
+
+#include <link.h>
+
+#include <cstdio>
+#include <map>
+
+#include "cupti/call_stacks.hpp"
+#include "cupti/recorder.hpp"
+
+extern "C" {
+void* __memcpy_chk(void*, const void*, size_t, size_t);
+void* __memmove_chk(void*, const void*, size_t, size_t);
+void* __memset_chk(void*, int, size_t, size_t);
+}
+
+namespace uvmprof::cupti {
+namespace {
+
+// CUDA reserves managed memory in blocks of this size, so a block holds nothing of malloc's.
+constexpr unsigned kBlockShift = 21;
+constexpr uint64_t kBlocks = uint64_t{1} << (47 - kBlockShift);
+constexpr size_t kLargeCopyBytes = 256 << 10;
+constexpr int kSmallCopyBudget = 256;
+
+// One bit for each block. Only the pages of it that are written take memory.
+std::atomic<uint8_t>* managed_blocks = nullptr;
+std::atomic<int> budget = kSmallCopyBudget;
+
+struct Watched {
+  std::mutex mutex;
+  std::map<uint64_t, uint64_t> ends;  // by start
+};
+
+bool is_managed(const void* pointer) {
+  const uint64_t block = reinterpret_cast<uint64_t>(pointer) >> kBlockShift;
+  return block < kBlocks && (managed_blocks[block / 8].load(std::memory_order_relaxed) >> block % 8 & 1) != 0;
+}
+
+void mark(uint64_t start, uint64_t end, bool managed) {
+  for (uint64_t block = start >> kBlockShift; block < kBlocks && block << kBlockShift < end; ++block) {
+    const auto bit = static_cast<uint8_t>(1U << block % 8);
+    managed ? managed_blocks[block / 8] |= bit : managed_blocks[block / 8] &= static_cast<uint8_t>(~bit);
+  }
+}
+
+__attribute__((noinline)) void record_copy(const void* destination, const void* source, size_t bytes) {
+  if (bytes < kLargeCopyBytes) {
+    if (budget.load(std::memory_order_relaxed) <= 0) return;
+    --budget;
+  }
+  guarded([&] {
+    const record::StackId stack = current_stack();
+    recorder().add(record::HostCopy{record::now_ns(), reinterpret_cast<uint64_t>(destination),
+                                    reinterpret_cast<uint64_t>(source), bytes, thread_id(), stack});
+  });
+}
+
+void note(const void* destination, const void* source, size_t bytes) {
+  if (is_managed(destination) || is_managed(source)) record_copy(destination, source, bytes);
+}
+
+template <auto function, typename... Rest>
+void* copy(void* destination, const void* source, size_t bytes, Rest... rest) {
+  note(destination, source, bytes);
+  return function(destination, source, bytes, rest...);
+}
+
+template <auto function, typename... Rest>
+void* fill(void* destination, int value, size_t bytes, Rest... rest) {
+  note(destination, nullptr, bytes);
+  return function(destination, value, bytes, rest...);
+}
+
+size_t read_stream(void* destination, size_t size, size_t count, FILE* stream) {
+  note(destination, nullptr, size * count);
+  return fread(destination, size, count, stream);
+}
+
+size_t write_stream(const void* source, size_t size, size_t count, FILE* stream) {
+  note(nullptr, source, size * count);
+  return fwrite(source, size, count, stream);
+}
+
+void* replacement_for(std::string_view name) {
+  // Programs linked against the oldest memcpy rely on its allowing overlap.
+  if (name == "memcpy" || name == "memmove") return reinterpret_cast<void*>(copy<memmove>);
+  if (name == "memset") return reinterpret_cast<void*>(fill<memset>);
+  if (name == "__memcpy_chk") return reinterpret_cast<void*>(copy<__memcpy_chk, size_t>);
+  if (name == "__memmove_chk") return reinterpret_cast<void*>(copy<__memmove_chk, size_t>);
+  if (name == "__memset_chk") return reinterpret_cast<void*>(fill<__memset_chk, size_t>);
+  if (name == "fread") return reinterpret_cast<void*>(read_stream);
+  if (name == "fwrite") return reinterpret_cast<void*>(write_stream);
+  return nullptr;
+}
+
+void overwrite_slot(uint64_t slot, void* value, bool read_only) {
+  const uint64_t page_bytes = getpagesize();
+  void* page = reinterpret_cast<void*>(slot & ~(page_bytes - 1));
+  if (read_only && mprotect(page, page_bytes, PROT_READ | PROT_WRITE) != 0) return;
+  std::atomic_ref(*reinterpret_cast<void**>(slot)).store(value);
+  if (read_only) mprotect(page, page_bytes, PROT_READ);
+}
+
+// Changes only the slots that calls go through, so the functions' addresses still compare equal.
+int redirect_module(dl_phdr_info* info, size_t /*size*/, void* /*state*/) {
+  const std::string_view path = info->dlpi_name;
+  if (!path.empty() && path.find("/libmpi") == path.npos && path.find("/libopen-pal") == path.npos) return 0;
+  const uint64_t page_mask = ~(static_cast<uint64_t>(getpagesize()) - 1);
+  uint64_t read_only_start = 0;
+  uint64_t read_only_end = 0;
+  std::map<int64_t, uint64_t> dynamic;
+  for (const ElfW(Phdr) & segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+    const uint64_t start = info->dlpi_addr + segment.p_vaddr;
+    if (segment.p_type == PT_GNU_RELRO) {
+      read_only_start = start & page_mask;
+      read_only_end = (start + segment.p_memsz) & page_mask;
+    }
+    // glibc adds the load bias to the addresses in a writable dynamic section only.
+    if (segment.p_type != PT_DYNAMIC || (segment.p_flags & PF_W) == 0) continue;
+    for (const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(start); entry->d_tag != DT_NULL; ++entry) {
+      dynamic[entry->d_tag] = entry->d_un.d_val;
+    }
+  }
+  if (dynamic[DT_PLTREL] != DT_RELA) return 0;
+  const auto* symbols = reinterpret_cast<const ElfW(Sym)*>(dynamic[DT_SYMTAB]);
+  const auto* names = reinterpret_cast<const char*>(dynamic[DT_STRTAB]);
+  const std::span relocations(reinterpret_cast<const ElfW(Rela)*>(dynamic[DT_JMPREL]),
+                              dynamic[DT_PLTRELSZ] / sizeof(ElfW(Rela)));
+  for (const ElfW(Rela) & relocation : relocations) {
+    const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+    void* replacement = replacement_for(names + symbol.st_name);
+    // A non-zero value makes the program's stub the function's address, and ours would call back into it.
+    if (replacement == nullptr || symbol.st_value != 0) continue;
+    const uint64_t slot = info->dlpi_addr + relocation.r_offset;
+    overwrite_slot(slot, replacement, slot >= read_only_start && slot < read_only_end);
+  }
+  return 0;
+}
+
+bool start_watching() {
+  void* bits =
+      mmap(nullptr, kBlocks / 8, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (bits == MAP_FAILED) return false;
+  managed_blocks = static_cast<std::atomic<uint8_t>*>(bits);
+  dl_iterate_phdr(redirect_module, nullptr);
+  return true;
+}
+
+}  // namespace
+
+void watch_host_copies(uint64_t address, uint64_t bytes) {
+  static const bool watching = recorder().settings().detail != record::Detail::crash && start_watching();
+  if (!watching) return;
+  Watched& watched = process_state<Watched>();
+  const std::lock_guard lock(watched.mutex);
+  watched.ends[address] = address + bytes;
+  mark(address, address + bytes, true);
+}
+
+void unwatch_host_copies(uint64_t address) {
+  Watched& watched = process_state<Watched>();
+  const std::lock_guard lock(watched.mutex);
+  const auto freed = watched.ends.find(address);
+  if (freed == watched.ends.end()) return;
+  mark(freed->first, freed->second, false);
+  // Its neighbours may share its first and last blocks.
+  const auto after = watched.ends.erase(freed);
+  if (after != watched.ends.end()) mark(after->first, after->first + 1, true);
+  if (after != watched.ends.begin()) mark(std::prev(after)->second - 1, std::prev(after)->second, true);
+}
+
+void unwatch_all_host_copies() {
+  Watched& watched = process_state<Watched>();
+  const std::lock_guard lock(watched.mutex);
+  for (const auto& [start, end] : std::exchange(watched.ends, {})) mark(start, end, false);
+}
+
+void renew_host_copy_budget() { budget.store(kSmallCopyBudget, std::memory_order_relaxed); }
+
+}  // namespace uvmprof::cupti

@@ -1,0 +1,16 @@
+// A CPU fault inside memcpy or memset carries only the C library's address. To name the caller, the
+// program's and MPI's own calls of those functions are redirected through a check for managed memory.
+#pragma once
+
+#include <cstdint>
+
+namespace uvmprof::cupti {
+
+void watch_host_copies(uint64_t address, uint64_t bytes);
+void unwatch_host_copies(uint64_t address);
+void unwatch_all_host_copies();
+
+// Small copies are noted only a few hundred times between calls of this, so that a tight loop stays fast.
+void renew_host_copy_budget();
+
+}  // namespace uvmprof::cupti

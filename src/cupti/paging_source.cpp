@@ -1,0 +1,230 @@
+#include "cupti/paging_source.hpp"
+
+#include "base/error.hpp"
+#include "cupti/activity.hpp"
+#include "cupti/failures.hpp"
+#include "cupti/host_copies.hpp"
+#include "cupti/modules.hpp"
+#include "cupti/periodic_thread.hpp"
+#include "cupti/platform.hpp"
+#include "cupti/subscription.hpp"
+#include "record/handover.hpp"
+#include "uvm/event_queue.hpp"
+
+namespace uvmprof::cupti {
+namespace {
+
+using namespace std::chrono_literals;
+using record::bit;
+using record::Detail;
+using record::EventKind;
+using record::Source;
+
+constexpr uint32_t kPagingSlots = 1 << 18;
+// Fatal faults have their own queue, so that a storm of ordinary ones cannot crowd them out.
+constexpr uint32_t kFatalSlots = 1 << 10;
+
+// How late an event may be published. The driver defers a migration until its copy has finished.
+constexpr int64_t kDriverLagNs = 150 * record::kMillisecond;
+constexpr int64_t kCuptiLagNs = record::kSecond;
+
+struct Queue {
+  uvm::EventQueue events;
+  uint32_t next_slot = 0;
+};
+
+struct Paging {
+  std::mutex mutex;
+  std::vector<Queue> queues;  // the fatal one, then the ordinary one
+  Source source = Source::driver;
+  uint32_t kinds = 0;  // those that the window switches
+  bool window_open = true;
+  int64_t opened_ns = 0;
+  bool profiler_started = false;
+  std::array<uint64_t, record::kEventKinds> dropped{};
+  std::vector<record::Processor> processors;
+  record::Buffer decoded;
+
+  std::atomic<int64_t> activity_settled_ns = 0;
+  std::once_flag devices_recorded;
+  PeriodicThread queue_thread;
+  // CUPTI's flush can wait on the program's own calls, and the ring must not fill meanwhile.
+  PeriodicThread activity_thread;
+};
+
+uint32_t wanted_kinds(Detail detail, Source source) {
+  // CUPTI has no fatal faults: the last ordinary fault stands in for them.
+  if (detail == Detail::crash) return source == Source::cupti ? bit(EventKind::gpu_fault) : 0;
+  const uint32_t faults = bit(EventKind::cpu_fault) | bit(EventKind::gpu_fault) | bit(EventKind::thrashing) |
+                          bit(EventKind::throttling);
+  return detail == Detail::faults ? faults : faults | uvm::kDeferredKinds;
+}
+
+// Returns what went wrong, or nothing.
+std::string open_queues(Paging& paging, uint32_t kinds) try {
+  std::vector<Queue> queues;
+  queues.push_back({uvm::EventQueue(kFatalSlots)});
+  if (kinds != 0) queues.push_back({uvm::EventQueue(kPagingSlots)});
+  if (!queues.front().events.enable(bit(EventKind::fatal_fault)) || !queues.back().events.enable(kinds)) {
+    return "the driver refused to enable its events";
+  }
+  std::vector<int> rings;
+  for (const Queue& queue : queues) rings.push_back(queue.events.ring().file());
+  record::send_handover(recorder().settings().journal, record::Handed::rings, recorder().journal().name(),
+                        rings);
+  paging.queues = std::move(queues);
+  return {};
+} catch (const Error& error) {
+  return error.what();
+}
+
+void choose_source(Paging& paging, bool has_cupti) {
+  const record::Settings& settings = recorder().settings();
+  std::string note = has_cupti ? "" : "another tool holds CUPTI, so there are no launches or allocations";
+  const auto failed = [&](const std::string& why) {
+    if (!why.empty()) note += (note.empty() ? "" : "; ") + why;
+    return !why.empty();
+  };
+  uint32_t recorded = 0;
+  paging.source = settings.source == Source::cupti ? Source::cupti : Source::driver;
+  if (paging.source == Source::driver) {
+    paging.kinds = wanted_kinds(settings.detail, Source::driver);
+    if (!failed(open_queues(paging, paging.kinds))) {
+      recorded = paging.kinds | bit(EventKind::fatal_fault);
+    } else if (settings.source == Source::automatic) {
+      paging.source = Source::cupti;
+    }
+  }
+  if (paging.source == Source::cupti) {
+    paging.kinds = wanted_kinds(settings.detail, Source::cupti);
+    if (has_cupti && !failed(start_paging_activity(paging.kinds))) recorded = paging.kinds;
+  }
+  if (has_cupti) recorded |= bit(EventKind::launch) | bit(EventKind::allocation);
+  if (has_cupti && settings.detail != Detail::crash) recorded |= bit(EventKind::launch_time);
+
+  const uint32_t asked = paging.kinds | bit(EventKind::launch) | bit(EventKind::allocation);
+  for (size_t kind = 0; kind < record::kEventKinds; ++kind) {
+    if (((asked & ~recorded) >> kind & 1) != 0)
+      recorder().report(static_cast<EventKind>(kind), record::Coverage::not_recorded);
+  }
+  recorder().add(record::Recording{.kinds = recorded, .source = paging.source, .detail = settings.detail});
+  recorder().fact(record::FactKey::source_note, note);
+}
+
+void update_window(Paging& paging) {
+  const record::Settings& settings = recorder().settings();
+  const int64_t now_ns = record::now_ns();
+  const bool open = now_ns >= settings.open_ns && now_ns < settings.close_ns &&
+                    (paging.profiler_started || !settings.follows_profiler_api);
+  if (open == std::exchange(paging.window_open, open)) return;
+  recorder().add(record::Window{now_ns, open});
+  if (open) paging.opened_ns = now_ns;
+  keep_paging_activity_between(paging.opened_ns, open ? INT64_MAX : now_ns);
+  if (paging.queues.size() < 2) return;
+  const uvm::EventQueue& events = paging.queues.back().events;
+  events.publish_deferred();
+  if (!(open ? events.enable(paging.kinds) : events.disable(paging.kinds))) {
+    recorder().report(EventKind::gpu_fault, record::Coverage::unknown);
+  }
+}
+
+// Entries are journalled together with the ring's position, so whoever drains it next repeats none.
+bool drain(Paging& paging, uint32_t ring_number) {
+  Queue& queue = paging.queues[ring_number];
+  const uvm::Ring& ring = queue.events.ring();
+  for (bool any = false;; any = true) {
+    paging.decoded.clear();
+    const uint32_t slot = ring.decode(queue.next_slot, paging.decoded);
+    if (slot == std::exchange(queue.next_slot, slot)) return any;
+    paging.decoded.add(record::RingPosition{ring_number, slot});
+    recorder().add(paging.decoded);
+    ring.release(slot);
+  }
+}
+
+void report_drops(Paging& paging) {
+  for (size_t index = 0; index < record::kEventKinds; ++index) {
+    const auto kind = static_cast<EventKind>(index);
+    uint64_t dropped = 0;
+    for (const Queue& queue : paging.queues) dropped += queue.events.ring().dropped(kind);
+    if (dropped != std::exchange(paging.dropped[index], dropped))
+      recorder().report(kind, record::Coverage::lossy, dropped);
+  }
+}
+
+void drain_queues(Paging& paging) {
+  record_new_modules();
+  renew_host_copy_budget();
+  const std::lock_guard lock(paging.mutex);
+  update_window(paging);
+  const int64_t now_ns = record::now_ns();
+  if (paging.queues.size() > 1) {
+    paging.queues.back().events.publish_deferred();
+    drain(paging, 1);
+  }
+  if (!paging.queues.empty() && drain(paging, 0)) record_host_mappings();
+  report_drops(paging);
+
+  const int64_t settled_ns = paging.activity_settled_ns;
+  const int64_t events_ns = paging.source == Source::cupti ? settled_ns - kCuptiLagNs : now_ns - kDriverLagNs;
+  recorder().add(record::Watermark{events_ns, settled_ns});
+}
+
+void record_devices_once(Paging& paging) {
+  std::call_once(paging.devices_recorded, record_devices, paging.source == Source::cupti);
+}
+
+}  // namespace
+
+void start_paging_source(bool has_cupti) {
+  Paging& paging = process_state<Paging>();
+  {
+    const std::lock_guard lock(paging.mutex);
+    choose_source(paging, has_cupti);
+    update_window(paging);
+  }
+  const bool has_activity =
+      has_cupti && (recorder().settings().detail != Detail::crash || paging.source == Source::cupti);
+  paging.queue_thread.start(10ms, [&paging] { drain_queues(paging); });
+  // CUPTI reads its own ring of paging events when it is flushed, and loses what did not fit.
+  paging.activity_thread.start(paging.source == Source::cupti ? 2ms : 40ms, [&paging, has_cupti,
+                                                                             has_activity] {
+    record_devices_once(paging);
+    const bool subscribed = has_cupti && is_still_subscribed();
+    paging.activity_settled_ns = has_activity && subscribed ? flush_complete_activity() : record::now_ns();
+  });
+}
+
+void record_processors() {
+  Paging& paging = process_state<Paging>();
+  const std::lock_guard lock(paging.mutex);
+  if (paging.queues.empty()) return;
+  const std::vector<record::Processor> processors = paging.queues.front().events.processors();
+  const auto same = [](const auto& left, const auto& right) {
+    return left.index == right.index && left.uuid == right.uuid;
+  };
+  if (std::equal(processors.begin(), processors.end(), paging.processors.begin(), paging.processors.end(),
+                 same))
+    return;
+  for (const record::Processor& processor : processors) recorder().add(processor);
+  paging.processors = processors;
+}
+
+void set_profiler_started(bool started) {
+  Paging& paging = process_state<Paging>();
+  const std::lock_guard lock(paging.mutex);
+  paging.profiler_started = started;
+  update_window(paging);
+}
+
+void finish_paging_source() {
+  Paging& paging = process_state<Paging>();
+  paging.activity_thread.stop();
+  paging.queue_thread.stop();
+  record_processors();
+  if (is_still_subscribed()) flush_all_activity();
+  drain_queues(paging);
+  recorder().journal().status().flushed_at_exit = 1;
+}
+
+}  // namespace uvmprof::cupti

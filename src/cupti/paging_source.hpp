@@ -1,0 +1,18 @@
+// Chooses where paging events come from, and moves them and CUPTI's records into the journal.
+#pragma once
+
+namespace uvmprof::cupti {
+
+// Once CUDA is initialised. Without `has_cupti`, another tool holds CUPTI and only the driver can be asked.
+void start_paging_source(bool has_cupti);
+
+// A context has been created, which may have registered a GPU with the driver.
+void record_processors();
+
+// cudaProfilerStart and cudaProfilerStop.
+void set_profiler_started(bool started);
+
+// Journals what is still held. At exit.
+void finish_paging_source();
+
+}  // namespace uvmprof::cupti

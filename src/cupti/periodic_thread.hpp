@@ -1,0 +1,55 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "cupti/recorder.hpp"
+
+namespace uvmprof::cupti {
+
+// Runs a step at once, and then again after each pause, on a thread that takes none of the program's signals.
+class PeriodicThread {
+ public:
+  void start(std::chrono::milliseconds pause, std::function<void()> step) {
+    sigset_t all{};
+    sigset_t program{};
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &program);
+    try {
+      thread_ = std::thread([this, pause, step = std::move(step)] {
+        pthread_setname_np(pthread_self(), "uvmprof");
+        for (bool stopping = false; !stopping;) {
+          guarded(step);
+          std::unique_lock lock(mutex_);
+          stopping = wake_.wait_for(lock, pause, [this] { return stopping_; });
+        }
+      });
+    } catch (const std::system_error&) {
+      // At the limit on threads, the step still runs at exit.
+    }
+    pthread_sigmask(SIG_SETMASK, &program, nullptr);
+  }
+
+  void stop() {
+    {
+      const std::lock_guard lock(mutex_);
+      stopping_ = true;
+    }
+    wake_.notify_all();
+    if (thread_.joinable()) thread_.join();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace uvmprof::cupti

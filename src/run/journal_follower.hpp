@@ -1,0 +1,68 @@
+// Reads a whole journal, one stream of records for each process.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "run/process_journal.hpp"
+#include "run/program.hpp"
+
+namespace uvmprof::run {
+
+struct RecordSink {
+  std::function<size_t()> add_process;
+  std::function<void(size_t process, std::span<const std::byte> records)> feed;
+  // Only a ProcessEnd record may follow.
+  std::function<void(size_t process)> end_process;
+};
+
+// Reads what a journal holds now, without changing it.
+void replay_journal(const std::string& journal, const RecordSink& sink);
+
+// Follows a journal while the program writes it.
+class JournalFollower {
+ public:
+  // Segments that have been read are compressed, for `uvmprof recover`, up to `most_kept_bytes`; later ones
+  // are deleted.
+  JournalFollower(std::string journal, RecordSink sink, uint64_t most_kept_bytes);
+
+  // Passes on some of what is new. False if there was nothing.
+  bool poll(const Program& program);
+
+  // Whether a recorded process is still running, or is still being taken down.
+  bool has_live_processes() const { return !processes_.empty(); }
+
+  // Ends the streams of those too.
+  void finish(const Program& program);
+
+  // Compresses every segment, for a journal that is kept.
+  void pack();
+
+ private:
+  struct Followed {
+    std::unique_ptr<ProcessJournal> journal;
+    size_t process;
+    bool read_to_end = false;
+    uint32_t segments_reclaimed = 0;
+  };
+
+  void discover();
+  bool read_some(Followed& followed);
+  void end_stream(Followed& followed);
+  bool report_ending(const std::string& name, Followed& followed, const Program& program, bool last_chance);
+  void reclaim(Followed& followed, uint32_t segments);
+
+  std::string journal_;
+  RecordSink sink_;
+  uint64_t most_kept_bytes_;
+  uint64_t kept_bytes_ = 0;
+  uint64_t uncompressed_segments_ = 0;
+  FileDescriptor handovers_;
+  std::set<std::string> known_;
+  std::map<std::string, Followed> processes_;
+};
+
+}  // namespace uvmprof::run

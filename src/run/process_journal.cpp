@@ -1,0 +1,153 @@
+#include "run/process_journal.hpp"
+
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/files.hpp"
+#include "record/clock.hpp"
+
+namespace uvmprof::run {
+namespace {
+
+using record::bit;
+using record::Coverage;
+using record::EventKind;
+
+constexpr const char* kEpilogueFile = "/epilogue";
+constexpr const char* kEndingFile = "/ending";
+
+// False unless the file is there and holds only whole records.
+bool append_saved(const std::string& path, record::Buffer& out) {
+  const std::string saved = read_file(path).value_or("");
+  record::Buffer aligned;
+  aligned.append(std::as_bytes(std::span(saved)));
+  const size_t whole = record::for_each_record(aligned.bytes(), [](record::View) {});
+  if (whole == 0 || whole != saved.size()) return false;
+  out.append(aligned.bytes());
+  return true;
+}
+
+}  // namespace
+
+std::unique_ptr<ProcessJournal> ProcessJournal::open(const std::string& folder) {
+  auto journal = std::make_unique<ProcessJournal>(folder);
+  const std::string path = folder + "/" + record::kStatusFile;
+  journal->status_file_ = FileDescriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat file {};
+  if (fstat(journal->status_file_.get(), &file) != 0 ||
+      static_cast<size_t>(file.st_size) < sizeof(record::Status)) {
+    return nullptr;
+  }
+  journal->status_ = Mapping(journal->status_file_.get(), sizeof(record::Status), PROT_READ);
+  if (!journal->status_ || journal->status().magic != record::kJournalMagic) return nullptr;
+  return journal;
+}
+
+void ProcessJournal::adopt(record::Handover handover) {
+  for (FileDescriptor& file : handover.files) {
+    if (handover.what == record::Handed::process) {
+      pidfd_ = std::move(file);
+    } else if (std::optional<uvm::Ring> ring = uvm::Ring::adopt(std::move(file))) {
+      rings_.push_back(std::move(*ring));
+    }
+  }
+  if (handover.what == record::Handed::rings &&
+      (rings_.size() != handover.files.size() || rings_.size() > next_slots_.size())) {
+    rings_.clear();
+  }
+}
+
+std::span<const std::byte> ProcessJournal::read() {
+  const std::span<const std::byte> records = segments_.read();
+  record::for_each_record(records, [this](record::View view) {
+    if (const auto* position = view.as<record::RingPosition>();
+        position && position->ring < next_slots_.size()) {
+      next_slots_[position->ring] = position->next_slot;
+    } else if (const auto* start = view.as<record::ProcessStart>()) {
+      pid_ = start->pid;
+    } else if (const auto* recording = view.as<record::Recording>()) {
+      recording_ = *recording;
+    }
+  });
+  return records;
+}
+
+bool ProcessJournal::is_being_written() const {
+  struct flock probe = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+  return fcntl(status_file_.get(), F_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+}
+
+void ProcessJournal::add_coverage(record::Buffer& out) const {
+  constexpr uint32_t kFromCallbacks =
+      bit(EventKind::launch) | bit(EventKind::allocation) | bit(EventKind::launch_time);
+  const bool flushed = status().flushed_at_exit != 0;
+  // Calls are journalled as they are made. The driver's events are all here if its rings were read to the
+  // end, but it defers some until asked. CUPTI's paging records can never be proved complete.
+  uint32_t proved = is_being_written() ? 0 : kFromCallbacks;
+  if (recording_.source == record::Source::driver && !is_being_written() && (flushed || !rings_.empty())) {
+    proved |= flushed ? UINT32_MAX : ~uvm::kDeferredKinds;
+  }
+  const uint64_t unwritten = status().lost_records;
+  for (size_t index = 0; index < record::kEventKinds; ++index) {
+    const auto kind = static_cast<EventKind>(index);
+    uint64_t dropped = 0;
+    for (const uvm::Ring& ring : rings_) dropped += ring.dropped(kind);
+    const bool lossy = dropped > 0 || unwritten > 0 || segments_.stopped_short();
+    const Coverage state = lossy                       ? Coverage::lossy
+                           : (proved & bit(kind)) != 0 ? Coverage::complete
+                                                       : Coverage::unknown;
+    if ((recording_.kinds & bit(kind)) != 0) out.add(record::CoverageReport{dropped, kind, state});
+  }
+  if (unwritten > 0 || segments_.stopped_short()) out.add(record::JournalLoss{unwritten});
+}
+
+void ProcessJournal::add_epilogue(record::Buffer& out) const {
+  // After a gap, these events could not be linked rightly.
+  const bool has_gap = status().lost_records > 0 || segments_.stopped_short();
+  for (size_t ring = 0; ring < rings_.size() && !has_gap; ++ring) {
+    for (uint32_t slot = next_slots_[ring], last = slot + 1; slot != last;) {
+      last = std::exchange(slot, rings_[ring].decode(slot, out));
+    }
+  }
+  if (const size_t frames = std::min<size_t>(status().signal_frames, status().signal_stack.size())) {
+    out.add(status().signal, std::span(status().signal_stack).first(frames));
+  }
+  add_coverage(out);
+}
+
+record::ProcessEnd ProcessJournal::ending(std::optional<int> wait_status) const {
+  using enum record::ProcessEnding;
+  const bool flushed = status().flushed_at_exit != 0;
+  if (is_being_written()) return {end_ns_, -1, running};
+  if (!wait_status) return {end_ns_, -1, flushed ? exited : vanished};
+  if (WIFSIGNALED(*wait_status)) return {end_ns_, WTERMSIG(*wait_status), killed};
+  // With no Recording, CUDA was never initialised and there was nothing to flush.
+  return {end_ns_, WEXITSTATUS(*wait_status),
+          flushed || recording_.kinds == 0 ? exited : exited_without_cleanup};
+}
+
+record::Buffer ProcessJournal::write_epilogue() {
+  end_ns_ = record::now_ns();
+  record::Buffer epilogue;
+  add_epilogue(epilogue);
+  replace_file(folder_ + kEpilogueFile, epilogue.bytes());
+  rings_.clear();
+  return epilogue;
+}
+
+record::Buffer ProcessJournal::write_ending(std::optional<int> wait_status) {
+  record::Buffer end;
+  end.add(ending(wait_status));
+  replace_file(folder_ + kEndingFile, end.bytes());
+  pidfd_ = {};
+  return end;
+}
+
+record::Buffer ProcessJournal::read_epilogue() const {
+  record::Buffer out;
+  if (segments_.stopped_short() || !append_saved(folder_ + kEpilogueFile, out)) add_epilogue(out);
+  if (!append_saved(folder_ + kEndingFile, out)) out.add(ending(std::nullopt));
+  return out;
+}
+
+}  // namespace uvmprof::run

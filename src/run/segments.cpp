@@ -1,0 +1,93 @@
+#include "run/segments.hpp"
+
+#include <sys/stat.h>
+#include <zstd.h>
+
+#include "base/files.hpp"
+#include "record/encoding.hpp"
+#include "record/journal_format.hpp"
+
+namespace uvmprof::run {
+namespace {
+
+using record::SegmentHeader;
+
+constexpr const char* kCompressed = ".zst";
+constexpr size_t kLargestUnpackedBytes = 4 * record::kLargestSegmentBytes;
+
+Mapping map_file(const std::string& path) {
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  return {file.get(), static_cast<size_t>(status.st_size), PROT_READ};
+}
+
+const SegmentHeader* header_of(std::span<const std::byte> bytes) {
+  const auto* header = reinterpret_cast<const SegmentHeader*>(bytes.data());
+  return bytes.size() >= sizeof(SegmentHeader) && header->magic == record::kJournalMagic ? header : nullptr;
+}
+
+}  // namespace
+
+bool SegmentReader::open() {
+  const std::string path = record::segment_path(folder_, number_);
+  mapping_ = map_file(path);
+  bytes_ = {mapping_.data(), mapping_.size()};
+  if (const Mapping packed = mapping_ ? Mapping() : map_file(path + kCompressed)) {
+    unpacked_.resize(
+        std::min<uint64_t>(ZSTD_getFrameContentSize(packed.data(), packed.size()), kLargestUnpackedBytes));
+    const size_t bytes = ZSTD_decompress(unpacked_.data(), unpacked_.size(), packed.data(), packed.size());
+    bytes_ = {unpacked_.data(), ZSTD_isError(bytes) != 0 ? 0 : bytes};
+  }
+  offset_ = sizeof(SegmentHeader);
+  if (header_of(bytes_) == nullptr) bytes_ = {};
+  return !bytes_.empty();
+}
+
+std::span<const std::byte> SegmentReader::read() {
+  for (;;) {
+    stopped_short_ = bytes_.empty() && !open();
+    if (stopped_short_) return {};
+    const SegmentHeader& header = *header_of(bytes_);
+    const bool sealed = header.sealed.load(std::memory_order_acquire) != 0;
+    const size_t end = sizeof header + header.committed_bytes.load(std::memory_order_acquire);
+    const auto unread = bytes_.subspan(offset_, std::clamp(end, offset_, bytes_.size()) - offset_);
+    const size_t whole = record::for_each_record(unread, [](record::View) {});
+    offset_ += whole;
+    if (whole > 0) return unread.first(whole);
+    stopped_short_ = offset_ != end;
+    if (stopped_short_ || !sealed) return {};
+    ++number_;
+    bytes_ = {};
+  }
+}
+
+size_t compress_segment(const std::string& folder, uint32_t number) {
+  const std::string path = record::segment_path(folder, number);
+  const Mapping segment = map_file(path);
+  const SegmentHeader* header = header_of({segment.data(), segment.size()});
+  if (header == nullptr) return 0;
+  const size_t used = std::min(segment.size(), sizeof *header + header->committed_bytes);
+  std::vector<std::byte> packed(ZSTD_compressBound(used));
+  const size_t bytes = ZSTD_compress(packed.data(), packed.size(), segment.data(), used, 1);
+  if (ZSTD_isError(bytes) != 0 || !replace_file(path + kCompressed, std::span(packed).first(bytes)))
+    return used;
+  unlink(path.c_str());
+  return bytes;
+}
+
+void remove_segment(const std::string& folder, uint32_t number) {
+  unlink(record::segment_path(folder, number).c_str());
+}
+
+bool replace_file(const std::string& path, std::span<const std::byte> bytes) {
+  const std::string temporary = path + ".partial";
+  const FileDescriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  if (file && write_all(file.get(), bytes.data(), bytes.size()) &&
+      rename(temporary.c_str(), path.c_str()) == 0)
+    return true;
+  unlink(temporary.c_str());
+  return false;
+}
+
+}  // namespace uvmprof::run

@@ -1,0 +1,50 @@
+#include "run/supervise.hpp"
+
+#include <cstdio>
+
+namespace uvmprof::run {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kPollPause = 4ms;
+// A process left in the background may be about to use CUDA, or may be a daemon that never ends.
+constexpr auto kTimeToStartCuda = 5s;
+
+void follow(Program& program, JournalFollower& follower) {
+  const auto step = [&] { program.wait(follower.poll(program) ? 0ms : kPollPause); };
+  while (!program.wait_status()) step();
+
+  const int interruptions = program.interruptions();
+  auto last_live = Clock::now();
+  const auto announce_at = last_live + 1s;
+  bool announced = false;
+  while (program.interruptions() == interruptions) {
+    const bool anything_left = program.has_descendants();
+    const bool progressed = follower.poll(program);
+    if (!anything_left && !progressed) break;
+    if (follower.has_live_processes()) last_live = Clock::now();
+    if (Clock::now() > last_live + kTimeToStartCuda) break;
+    if (anything_left && Clock::now() > announce_at && !std::exchange(announced, true)) {
+      std::fputs(
+          "uvmprof: waiting for processes that the program left running; Ctrl-C writes the profile now\n",
+          stderr);
+    }
+    program.wait(progressed ? 0ms : kPollPause);
+  }
+  follower.finish(program);
+}
+
+}  // namespace
+
+void supervise(Program& program, JournalFollower& follower) {
+  try {
+    follow(program, follower);
+  } catch (...) {
+    while (!program.wait_status()) program.wait(1s);
+    throw;
+  }
+}
+
+}  // namespace uvmprof::run

@@ -1,0 +1,1 @@
+uvmprof_layer(uvm uvmprof_record)

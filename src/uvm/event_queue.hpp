@@ -1,0 +1,39 @@
+// The calling process's subscription to the UVM driver's events.
+#pragma once
+
+#include <vector>
+
+#include "base/handles.hpp"
+#include "record/records.hpp"
+#include "uvm/driver.hpp"
+#include "uvm/ring.hpp"
+
+namespace uvmprof::uvm {
+
+class EventQueue {
+ public:
+  // CUDA must be initialised. Throws Error, saying what was in the way. No event is enabled yet.
+  explicit EventQueue(uint32_t slots);
+
+  // `kinds` holds record::EventKind bits.
+  bool enable(uint32_t kinds) const;
+  bool disable(uint32_t kinds) const;
+
+  // Makes the driver publish the deferred events whose GPU work has finished.
+  void publish_deferred() const;
+
+  // The GPUs that the process has registered so far.
+  std::vector<record::Processor> processors() const;
+
+  const Ring& ring() const { return ring_; }
+
+ private:
+  bool switch_events(unsigned long request, uint32_t kinds) const;
+
+  RequestLayout layout_{};
+  Ring ring_;
+  FileDescriptor tools_;
+  int uvm_ = -1;  // CUDA's own descriptor
+};
+
+}  // namespace uvmprof::uvm

@@ -1,0 +1,183 @@
+#include "uvm/ring.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+
+#include "record/journal_writer.hpp"
+
+namespace uvmprof::uvm {
+namespace {
+
+using record::EventKind;
+
+// Both parts must be page-aligned, whatever the page size.
+constexpr size_t kControlBytes = 65536;
+constexpr size_t kEntryBytes = 64;
+// Keeps the journal's lock from being held for long.
+constexpr uint32_t kMostEntriesAtOnce = 1024;
+
+struct Control {
+  std::atomic<uint32_t> get_ahead;
+  std::atomic<uint32_t> get_behind;
+  std::atomic<uint32_t> put_ahead;
+  std::atomic<uint32_t> put_behind;
+  std::atomic<uint64_t> dropped[64];
+};
+
+// The first type of each kind is the one whose drops count as that kind's losses.
+constexpr std::pair<EventKind, EventType> kTypes[] = {
+    {EventKind::cpu_fault, EventType::cpu_fault},     {EventKind::gpu_fault, EventType::gpu_fault},
+    {EventKind::gpu_fault, EventType::replay},        {EventKind::migration, EventType::migration},
+    {EventKind::thrashing, EventType::thrashing},     {EventKind::throttling, EventType::throttle_start},
+    {EventKind::throttling, EventType::throttle_end}, {EventKind::remote_map, EventType::remote_map},
+    {EventKind::fatal_fault, EventType::fatal_fault}};
+
+// A version 1 entry, whose offsets are the same in every supported driver.
+struct Entry {
+  const std::byte* bytes;
+
+  template <typename Field>
+  Field at(size_t offset) const {
+    Field field;
+    std::memcpy(&field, bytes + offset, sizeof field);
+    return field;
+  }
+  uint64_t word(size_t offset) const { return at<uint64_t>(offset); }
+  int64_t time(size_t offset) const { return at<int64_t>(offset); }
+  record::ProcessorIndex processor(size_t offset) const { return at<uint8_t>(offset); }
+};
+
+record::Migration decode_migration(Entry entry) {
+  const record::ProcessorIndex from = entry.processor(2);
+  const record::ProcessorIndex to = entry.processor(3);
+  auto cause = entry.at<record::MigrationCause>(1);
+  int64_t copy_ns = entry.time(56) - entry.time(48);
+  if (from == record::kCpu && to == record::kCpu) {
+    // Between NUMA nodes the driver gives its internal cause, and no GPU times.
+    using enum record::MigrationCause;
+    constexpr std::array kInternal{fault,    fault,   access_counters, speculation,
+                                   eviction, unknown, prefetch_call};
+    cause = entry.at<uint8_t>(1) < kInternal.size() ? kInternal[entry.at<uint8_t>(1)] : unknown;
+    copy_ns = entry.time(32) - entry.time(24);
+  }
+  return {.time_ns = entry.time(24),
+          .end_ns = entry.time(32),
+          .copy_ns = std::max<int64_t>(copy_ns, 0),
+          .address = entry.word(8),
+          .bytes = entry.word(16),
+          .from = from,
+          .to = to,
+          .cause = cause};
+}
+
+void decode_entry(Entry entry, record::Buffer& out) {
+  using namespace record;
+  const auto throttle = [&](PagingKind kind) {
+    out.add(PagingEvent{
+        .time_ns = entry.time(16), .address = entry.word(8), .processor = entry.processor(1), .kind = kind});
+  };
+  switch (entry.at<EventType>(0)) {
+    case EventType::cpu_fault:
+      return out.add(CpuFault{.time_ns = entry.time(16),
+                              .address = entry.word(8),
+                              .pc = entry.word(32),
+                              .thread = entry.at<uint32_t>(28),
+                              .access = entry.at<Access>(1)});
+    case EventType::migration: return out.add(decode_migration(entry));
+    case EventType::gpu_fault:
+      return out.add(GpuFault{.time_ns = entry.time(16),
+                              .gpu_time_ns = entry.time(24),
+                              .address = entry.word(8),
+                              .batch = entry.at<uint32_t>(32),
+                              .processor = entry.processor(3),
+                              .access = entry.at<Access>(2),
+                              .client = entry.at<Client>(36)});
+    case EventType::replay:
+      return out.add(Replay{.time_ns = entry.time(8),
+                            .gpu_time_ns = entry.time(16),
+                            .batch = entry.at<uint32_t>(4),
+                            .processor = entry.processor(1),
+                            .client = entry.at<Client>(2)});
+    case EventType::fatal_fault:
+      return out.add(FatalFault{.time_ns = entry.time(16),
+                                .address = entry.word(8),
+                                .processor = entry.processor(3),
+                                .access = entry.at<Access>(2),
+                                .reason = entry.at<FatalReason>(4),
+                                .fault_type = entry.at<uint8_t>(1)});
+    case EventType::thrashing:
+      return out.add(PagingEvent{.time_ns = entry.time(32),
+                                 .address = entry.word(16),
+                                 .bytes = entry.word(24),
+                                 .kind = PagingKind::thrashing});
+    case EventType::throttle_start: return throttle(PagingKind::throttle_start);
+    case EventType::throttle_end: return throttle(PagingKind::throttle_end);
+    case EventType::remote_map:
+      return out.add(PagingEvent{.time_ns = entry.time(24),
+                                 .address = entry.word(8),
+                                 .bytes = entry.word(16),
+                                 .processor = entry.processor(1),
+                                 .kind = PagingKind::remote_map,
+                                 .cause = entry.at<RemoteMapCause>(3)});
+  }
+}
+
+Control& control_of(const Ring& ring) { return *reinterpret_cast<Control*>(ring.control()); }
+
+}  // namespace
+
+uint64_t event_mask(uint32_t kinds) {
+  uint64_t mask = 0;
+  for (const auto& [kind, type] : kTypes) {
+    if ((kinds & record::bit(kind)) != 0) mask |= uint64_t{1} << static_cast<unsigned>(type);
+  }
+  return mask;
+}
+
+std::optional<Ring> Ring::create(uint32_t slots) {
+  FileDescriptor file(memfd_create("uvmprof-ring", MFD_CLOEXEC));
+  if (!file || !record::reserve_file(file.get(), kControlBytes + slots * kEntryBytes)) return std::nullopt;
+  return adopt(std::move(file));
+}
+
+std::optional<Ring> Ring::adopt(FileDescriptor file) {
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0 || static_cast<size_t>(status.st_size) <= kControlBytes)
+    return std::nullopt;
+  Ring ring;
+  ring.memory_ = Mapping(file.get(), status.st_size, PROT_READ | PROT_WRITE);
+  ring.file_ = std::move(file);
+  if (!ring.memory_ || !std::has_single_bit(ring.slots())) return std::nullopt;
+  return ring;
+}
+
+uint32_t Ring::slots() const { return static_cast<uint32_t>((memory_.size() - kControlBytes) / kEntryBytes); }
+
+std::byte* Ring::entries() const { return memory_.data() + kControlBytes; }
+
+uint32_t Ring::decode(uint32_t slot, record::Buffer& out) const {
+  const uint32_t mask = slots() - 1;
+  const uint32_t end = control_of(*this).put_behind.load(std::memory_order_acquire) & mask;
+  slot &= mask;
+  for (uint32_t count = 0; slot != end && count < kMostEntriesAtOnce; ++count, slot = (slot + 1) & mask) {
+    decode_entry({entries() + slot * kEntryBytes}, out);
+  }
+  return slot;
+}
+
+void Ring::release(uint32_t slot) const {
+  control_of(*this).get_ahead.store(slot, std::memory_order_release);
+  control_of(*this).get_behind.store(slot, std::memory_order_release);
+}
+
+uint64_t Ring::dropped(EventKind kind) const {
+  for (const auto& [listed, type] : kTypes) {
+    if (listed == kind) return control_of(*this).dropped[static_cast<size_t>(type)];
+  }
+  return 0;
+}
+
+}  // namespace uvmprof::uvm
