@@ -1,5 +1,6 @@
 #include "analysis/conclude.hpp"
 
+#include "analysis/totals/totals.hpp"
 #include "store/schema.hpp"
 
 namespace uvmprof::analysis {
@@ -7,6 +8,7 @@ namespace uvmprof::analysis {
 void conclude(store::Database& database) {
   store::execute_schema(database, "indexes");
   store::execute_schema(database, "totals/");
+  add_totals(database);
 }
 
 }  // namespace uvmprof::analysis

@@ -48,8 +48,8 @@ std::string csv_text(const Cell& cell) {
 std::string json_text(const Cell& cell) {
   if (const auto* text = std::get_if<std::string>(&cell)) return json_string(*text);
   const auto* real = std::get_if<double>(&cell);
-  const bool null =
-      std::holds_alternative<std::monostate>(cell) || (real != nullptr && !std::isfinite(*real));
+  const bool null = std::holds_alternative<Blank>(cell) || std::holds_alternative<std::monostate>(cell) ||
+                    (real != nullptr && !std::isfinite(*real));
   return null ? "null" : cell_text(cell, Unit::raw);
 }
 
@@ -85,6 +85,12 @@ Column readable_column(std::string_view name) {
     if (name.ends_with(suffix)) heading.resize(name.size() - suffix.size());
   }
   std::ranges::replace(heading, '_', ' ');
+  for (const std::string_view side : {"cpu", "gpu"}) {
+    if (const size_t at = heading.find(side); at != std::string::npos)
+      heading.replace(at, 3, side == "cpu" ? "CPU" : "GPU");
+  }
+  if (name == "stalled_share") heading = "stalled";
+  if (name == "host_place") heading = "host line";
   return {std::string(name), implied_unit(name), name == "bytes" ? "size" : heading};
 }
 
@@ -93,6 +99,7 @@ std::string cell_text(const Cell& cell, Unit unit) {
       Overloaded{[&](std::monostate) {
                    return std::string(unit == Unit::raw ? "NULL" : is_measure(unit) ? kUnrecorded : "-");
                  },
+                 [&](Blank) { return std::string(); },
                  [&](int64_t value) { return integer_text(value, unit); },
                  [&](double value) {
                    if (unit == Unit::share) return percent_text(value);

@@ -39,7 +39,12 @@ struct Column {
 // The unit and heading that a name such as paging_ns, to_host_bytes, kernel or file implies.
 Column readable_column(std::string_view name);
 
-using Cell = std::variant<std::monostate, int64_t, double, std::string>;
+// Nothing to show, where NULL would wrongly read as not recorded.
+struct Blank {
+  bool operator==(const Blank&) const = default;
+};
+
+using Cell = std::variant<std::monostate, int64_t, double, std::string, Blank>;
 using Row = std::vector<Cell>;
 
 // One cell as a table shows it.

@@ -1,1 +1,1 @@
-uvmprof_test(report uvmprof_report)
+uvmprof_test(report uvmprof_report uvmprof_analysis)

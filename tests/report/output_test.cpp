@@ -37,7 +37,7 @@ TEST(Readable, NamesLoseParametersAndLongTemplateArguments) {
 
 TEST(Table, ShowsUnitsAndNeverShowsNullAsZero) {
   EXPECT_EQ(printed("SELECT 'k(int)' AS kernel, 1500 AS paging_ns, NULL AS gpu_faults", Format::table),
-            "kernel   paging  gpu faults\n"
+            "kernel   paging  GPU faults\n"
             "k       1.50 us         n/r\n"
             "n/r: not recorded, or none seen by a source that cannot prove there were none.\n");
 }

@@ -1,0 +1,30 @@
+-- What summing needs to know of each process and each launch shape.
+DELETE FROM _totals;
+
+DROP TABLE IF EXISTS temp.process_facts;
+CREATE TEMP TABLE process_facts (
+  process_id INTEGER PRIMARY KEY, cpu_complete, gpu_complete, migrations_complete, launches_complete,
+  allocations_complete, cpu_timed, gpu_timed, gpu_sampled);
+
+INSERT INTO process_facts
+SELECT p.id,
+       max(c.event_kind = 'cpu_fault'), max(c.event_kind = 'gpu_fault'), max(c.event_kind = 'migration'),
+       max(c.event_kind = 'launch'), max(c.event_kind = 'allocation'), 0, 0, 0
+FROM _processes p LEFT JOIN _coverage c ON c.process_id = p.id AND c.state = 'complete'
+GROUP BY p.id;
+
+UPDATE process_facts SET cpu_timed = seen.cpu_timed, gpu_timed = seen.gpu_timed, gpu_sampled = seen.gpu_sampled
+FROM (SELECT process_id, max(processor = 'cpu' AND timed) AS cpu_timed,
+             max(processor = 'gpu' AND timed) AS gpu_timed, max(sampled) AS gpu_sampled
+      FROM (SELECT DISTINCT process_id, processor, service_ns IS NOT NULL AS timed,
+                            allocation_link IS 'sampled' AS sampled
+            FROM _fault_groups)
+      GROUP BY process_id) seen
+WHERE seen.process_id = process_facts.process_id;
+
+-- The first shape of a kernel stands for all of them.
+DROP TABLE IF EXISTS temp.first_shapes;
+CREATE TEMP TABLE first_shapes (id INTEGER PRIMARY KEY, first_id);
+
+INSERT INTO first_shapes
+SELECT id, min(id) OVER (PARTITION BY process_id, kind, name_id) FROM _launch_shapes;

@@ -1,0 +1,65 @@
+-- Paging summed in several ways, ready to read at any size. Always choose one grouping: the rows of each add up to the whole (for range, those of the outermost ranges do). A figure is NULL where it was not recorded, or where none was seen by a source that cannot prove there was none.
+CREATE VIEW totals AS SELECT
+  t.grouping,           -- allocation, site (of allocation), kernel, launch, stream, host_line, range, process, device, half, or the pairs host_line_site, kernel_site and device_site.
+  t.position,           -- 1 for the grouping's costliest row, 2 for the next, and so on.
+  t.process_id,         -- The process. Every row belongs to one.
+  t.attribution,        -- linked; or the row holds what has no such owner: ambiguous, sampled, none, not_recorded, or unknown (the owner's source line is).
+  t.allocation_id,      -- The allocation.
+  n.name,               -- Its name; for a site, the name that all its allocations share.
+  s.file,               -- The source file that allocated it.
+  s.line,               -- The line in that file.
+  coalesce(s.file || ':' || s.line, s.module || printf('+0x%x', s.module_offset))
+    AS place,           -- Both as one text; without debug information, the module and offset.
+  s.id AS site_id,      -- That place, in sites.
+  k.name AS kernel,     -- The kernel, or the call that copied or prefetched. It also bears the CPU faults on pages that it took.
+  h.kind,               -- kernel, memcpy, memset, prefetch or graph.
+  t.launch_id,          -- The launch.
+  t.stream_id,          -- The stream.
+  t.device_id,          -- The GPU that faulted, or that pages went to, or else that they left.
+  p.function AS host_function,  -- The host code that faulted or called for a prefetch.
+  p.file AS host_file,  -- Its source file.
+  p.line AS host_line,  -- The line in that file.
+  coalesce(p.file || ':' || p.line, p.module || printf('+0x%x', p.module_offset))
+    AS host_place,      -- Both as one text, like place.
+  t.host_site_id,       -- That place, in sites.
+  t.range_id,           -- The NVTX range. Its figures include those of the ranges inside it.
+  t.half,               -- 1 for what began before the process's middle kernel started, 2 for the rest.
+  t.paging_ns,          -- Time servicing faults, plus time copying for prefetch calls. Where faults were not timed, or for an allocation whose GPU faults were sampled, the time of the copies that they caused.
+  t.cpu_faults,         -- CPU faults.
+  t.approximate_faults, -- Those of them whose host line is only the nearest known one.
+  t.gpu_faults,         -- GPU rows of faults: page faults from the driver, whole batches from CUPTI.
+  t.gpu_entries,        -- Their hardware entries.
+  t.migrated_bytes,     -- Bytes moved in any direction.
+  t.to_device_bytes,    -- Those moved from the host to a GPU.
+  t.to_host_bytes,      -- Those moved from a GPU to the host.
+  t.prefetched_bytes,   -- Those moved by prefetch calls.
+  t.evicted_bytes,      -- Those moved to make room on a GPU.
+  t.refetched_bytes,    -- Those brought back to a GPU after an eviction.
+  t.allocations,        -- Managed allocations; for allocation, site and process.
+  t.allocated_bytes,    -- Their sizes, summed over all their lifetimes.
+  t.pooled_bytes,       -- The part of that in blocks carved from a pool, which is counted too.
+  t.launches,           -- Launches; for kernel, stream, device and process.
+  t.duration_ns,        -- Their running times, summed; NULL unless all were timed.
+  t.fault_service_ns,   -- The fault_service_ns of those launches, summed; for launch too.
+  t.complete            -- 1 if the process's faults and migrations were all recorded; 0 if the figures are lower bounds.
+FROM _totals t
+LEFT JOIN _allocations a ON a.id = t.allocation_id
+LEFT JOIN _names n ON n.id = coalesce(a.name_id, t.name_id)
+LEFT JOIN _sites s ON s.id = coalesce(t.site_id, a.site_id)
+LEFT JOIN _launches l ON l.id = t.launch_id
+LEFT JOIN _launch_shapes h ON h.id = coalesce(t.shape_id, l.shape_id)
+LEFT JOIN _names k ON k.id = h.name_id
+LEFT JOIN _sites p ON p.id = t.host_site_id;
+
+-- CPU faults of one host line on one allocation, taken while a kernel had not yet been waited for.
+CREATE VIEW unsynchronized_accesses AS SELECT
+  g.process_id,     -- The process.
+  g.allocation_id,  -- The allocation, unless it is ambiguous.
+  g.unsynchronized_launch_id
+    AS launch_id,   -- The kernel.
+  s.file,           -- The source file of the access.
+  s.line,           -- The line in that file.
+  g.faults,         -- How many faults.
+  g.first_ns        -- When the first happened.
+FROM _fault_groups g LEFT JOIN _sites s ON s.id = g.site_id
+WHERE g.unsynchronized_launch_id IS NOT NULL;

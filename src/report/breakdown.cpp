@@ -1,0 +1,132 @@
+#include "report/breakdown.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/readable.hpp"
+#include "report/files.hpp"
+
+namespace uvmprof::report {
+namespace {
+
+struct Breakdown {
+  std::string_view by;
+  std::string_view ownerless;  // the label of the row whose attribution is none
+  std::string_view shown;      // a table's key columns; the first bears that label
+  std::string_view exported;   // those of CSV and JSON
+};
+
+constexpr auto kBreakdowns = std::to_array<Breakdown>({
+    {"allocation", "no allocation", "name, allocation_id AS id, place, bytes",
+     "allocation_id, name, file, line, site_id, address, bytes, parent_id"},
+    {"site", "no allocation", "place, name, allocations, bytes",
+     "site_id, name, file, line, place, allocations, bytes"},
+    {"kernel", "no launch", "kernel, launches, duration_ns AS time_ns, service_share AS stalled_share",
+     "kernel, kind, launches, duration_ns, fault_service_ns"},
+    {"launch", "no launch",
+     "kernel, launch_id AS id, start_ns, launch_ns AS time_ns, service_share AS stalled_share",
+     "launch_id, kernel, kind, start_ns, launch_ns AS duration_ns, fault_service_ns"},
+    {"stream", "no stream",
+     "'stream ' || stream AS stream, stream_id AS id, launches, duration_ns AS time_ns",
+     "stream_id, stream AS cuda_id, launches, duration_ns, fault_service_ns"},
+    {"host-line", "not the host",
+     "iif(approximate_faults > 0, host_place || '~', host_place) AS place, host_function AS function",
+     "host_site_id AS site_id, host_function AS function, host_file AS file, host_line AS line, host_place "
+     "AS place,"
+     " approximate_faults"},
+    {"range", "no range", "range, iteration, range_start_ns AS start_ns, range_ns AS time_ns",
+     "range_id, range AS name, iteration, parent_range_id AS parent_id, range_start_ns AS start_ns, range_ns "
+     "AS duration_ns"},
+    {"process", "", "'pid ' || pid AS process, rank, end_reason AS ended, allocations, launches",
+     "rank, end_reason, allocations, allocated_bytes, launches"},
+    {"device", "the host", "coalesce(gpu || ': ' || model, gpu) AS gpu, launches",
+     "device_id, gpu AS ordinal, model AS name, launches, duration_ns, fault_service_ns"},
+});
+
+constexpr std::string_view kShownFigures =
+    "paging_ns, gpu_faults, cpu_faults, to_device_bytes AS to_gpu_bytes, to_host_bytes";
+constexpr std::string_view kExportedFigures =
+    "paging_ns, gpu_faults, gpu_entries, cpu_faults, migrated_bytes, to_device_bytes, to_host_bytes, "
+    "prefetched_bytes,"
+    " evicted_bytes, refetched_bytes, complete";
+
+const Breakdown& breakdown_named(std::string_view by) {
+  const auto* found = std::ranges::find(kBreakdowns, by, &Breakdown::by);
+  if (found == kBreakdowns.end()) throw std::logic_error("no breakdown by " + std::string(by));
+  return *found;
+}
+
+}  // namespace
+
+std::string remainder_label(std::string_view attribution, std::string_view by) {
+  if (attribution == "none") return fmt::format("({})", breakdown_named(by).ownerless);
+  if (attribution == "unknown") return "(unknown line)";
+  return fmt::format("({})", attribution == "not_recorded" ? "not recorded" : attribution);
+}
+
+bool print_attributed(store::Statement& rows, std::string_view by, const Terminal& terminal) {
+  const int shown = rows.columns() - 1;
+  std::vector<Column> columns;
+  for (int column = 0; column < shown; ++column) columns.push_back(readable_column(rows.column_name(column)));
+  const int figures = rows.column("paging_ns");
+  TableWriter table(terminal, Format::table, std::move(columns));
+  do {
+    Row row = current_row(rows);
+    row.pop_back();
+    if (const std::string attribution = rows.text(shown); attribution != "linked") {
+      row[0] = remainder_label(attribution, by);
+      for (int column = 1; column < figures; ++column) {
+        if (rows.is_null(column) || row[column] == Cell(0)) row[column] = Blank{};
+      }
+    }
+    table.add(row);
+  } while (rows.step());
+  return table.finish();
+}
+
+void print_incomplete_note(const store::Database& database, const Terminal& terminal) {
+  if (database.integer("SELECT min(complete) FROM totals WHERE grouping = 'process'") != 0) return;
+  terminal.paragraph(
+      "Not every fault and migration is known to be in this profile: figures are lower bounds, and rows may "
+      "be missing.",
+      Style::warning);
+}
+
+void print_breakdown(const store::Database& database, std::string_view by, int64_t most_rows,
+                     const Terminal& terminal, Format format) {
+  const Breakdown& breakdown = breakdown_named(by);
+  std::string grouping(by);
+  std::ranges::replace(grouping, '-', '_');
+  const auto select = [&](const std::string& columns) {
+    // Iterations are read in the order that they ran.
+    const char* order = by == "range" ? "process_id, range_id NULLS LAST" : "position";
+    return database.query(
+        fmt::format("SELECT {} FROM ({}) ORDER BY {}", columns, report_file("breakdown.sql"), order),
+        grouping, most_rows);
+  };
+  if (format != Format::table) {
+    store::Statement rows =
+        select(fmt::format("process_id, pid, attribution, {}, {}", breakdown.exported, kExportedFigures));
+    print_rows(rows, terminal, format, Values::raw);
+    return;
+  }
+
+  const int64_t all_rows =
+      database.integer("SELECT max(position) FROM _totals WHERE grouping = ?1", grouping).value_or(0);
+  const bool with_pid = by != "process" && database.integer("SELECT count(*) FROM _processes") > 1;
+  store::Statement rows =
+      select(fmt::format("{}{}, {}, attribution", breakdown.shown, with_pid ? ", pid" : "", kShownFigures));
+  if (!rows.step()) {
+    terminal.line(fmt::format("The profile has nothing to show by {}.", by));
+  } else if (print_attributed(rows, by, terminal)) {
+    print_unrecorded_legend(terminal);
+  }
+  if (all_rows > most_rows) {
+    terminal.paragraph(fmt::format("The costliest {} of {} rows. --limit 0 shows all.", count_text(most_rows),
+                                   count_text(all_rows)),
+                       Style::dim);
+  }
+  print_incomplete_note(database, terminal);
+}
+
+}  // namespace uvmprof::report

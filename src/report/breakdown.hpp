@@ -1,0 +1,26 @@
+// `report --by`: one grouping of the totals, costliest first.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "report/table.hpp"
+
+namespace uvmprof::report {
+
+// `by` is a word of the command line, such as host-line.
+void print_breakdown(const store::Database& database, std::string_view by, int64_t most_rows,
+                     const Terminal& terminal, Format format);
+
+// How a table labels the row that holds what has no owner: "(no allocation)", "(ambiguous)".
+std::string remainder_label(std::string_view attribution, std::string_view by);
+
+// A table of the current row and the rest. Their last column is the attribution, which shows as a label in
+// the first. Returns whether a figure was shown as not recorded.
+bool print_attributed(store::Statement& rows, std::string_view by, const Terminal& terminal);
+
+// Says so if faults or migrations are missing from some process's recording.
+void print_incomplete_note(const store::Database& database, const Terminal& terminal);
+
+}  // namespace uvmprof::report

@@ -1,0 +1,155 @@
+#include "report/overview.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "base/readable.hpp"
+#include "report/files.hpp"
+
+namespace uvmprof::report {
+namespace {
+
+// The one row of summary/whole.sql.
+class Whole {
+ public:
+  explicit Whole(const store::Database& database) : row_(database.prepare(report_file("summary/whole.sql"))) {
+    row_.step();
+  }
+
+  std::optional<int64_t> figure(std::string_view name) const {
+    return row_.optional_integer(row_.column(name));
+  }
+  int64_t operator[](std::string_view name) const { return figure(name).value_or(0); }
+  const char* at_least() const { return (*this)["complete"] != 0 ? "" : "at least "; }
+
+ private:
+  store::Statement row_;
+};
+
+Remark managed_use(const Whole& whole) {
+  const int64_t processes = whole["processes"];
+  if (processes == 0) {
+    return {"",
+            "The program never initialised CUDA, so it made no managed allocation and nothing was recorded.",
+            Style::warning};
+  }
+  const std::string subject = processes == 1 ? "This process" : fmt::format("These {} processes", processes);
+  if (whole["allocations"] == 0) {
+    if (whole["unknown_processes"] > 0) {
+      return {"", "No managed allocation was seen, but the recording of allocations is not complete.",
+              Style::warning};
+    }
+    const bool paged = whole["gpu_faults"] > 0 || whole["migrated_bytes"] > 0;
+    return {"", subject + " made no managed allocation" + (paged ? "; its paging is in other memory." : "."),
+            Style::warning};
+  }
+  std::string text =
+      fmt::format("{} made {}, {} in all.", subject, counted(whole["allocations"], "managed allocation"),
+                  bytes_text(whole["allocated_bytes"]));
+  if (whole["unmanaged_processes"] > 0)
+    text += fmt::format(" {} of them made none.", whole["unmanaged_processes"]);
+  return {"", text, Style::bold};
+}
+
+Remark program(const store::Database& database) {
+  constexpr size_t kLongestCommand = 60;
+  store::Statement run = database.prepare(
+      "SELECT command, duration_ns, exit_code, signal, (SELECT count(*) FROM runs),"
+      " (SELECT group_concat(name, ', ') FROM (SELECT DISTINCT name FROM devices LIMIT 3)) FROM runs");
+  if (!run.step()) return {"Program", "unknown"};
+  std::string text = run.text(0).empty() ? "unknown" : clipped(run.text(0), kLongestCommand);
+  if (run.integer(4) > 1)
+    return {"Program", fmt::format("{}, and {}", text, counted(run.integer(4) - 1, "more run"))};
+  if (!run.is_null(1)) text += " ran for " + duration_text(run.integer(1));
+  if (!run.is_null(5)) text += " on " + run.text(5);
+  if (const int64_t signal = run.integer(3); signal != 0) {
+    text += fmt::format(" and was ended by signal {} ({})", signal, strsignal(static_cast<int>(signal)));
+  } else if (!run.is_null(2)) {
+    text += fmt::format(" and exited with {}", run.integer(2));
+  }
+  return {"Program", text, run.integer(3) != 0 ? Style::bad : Style::plain};
+}
+
+Remark recording(const store::Statement& row, int64_t all_processes) {
+  const std::string state = row.text(row.column("completeness"));
+  const std::string kinds = row.text(row.column("kinds"));
+  std::string text = state == "not_recorded" ? "nothing recorded" : state;
+  if (all_processes > 1) text += " for " + counted(row.integer(row.column("processes")), "process", "es");
+  if (state == "complete") text += ", no event lost";
+  if (state == "unknown") text += fmt::format(", as losses cannot be ruled out for: {}", kinds);
+  if (state == "lossy") {
+    const int64_t lost = row.integer(row.column("lost_events"));
+    text += fmt::format(", {} lost among: {}", lost > 0 ? counted(lost, "event") : "some events", kinds);
+  }
+  if (const int source = row.column("source"); !row.is_null(source))
+    text += fmt::format(" (source: {})", row.text(source));
+  const std::string unrecorded = row.text(row.column("unrecorded_kinds"));
+  if (!unrecorded.empty() && state != "not_recorded") text += ". Not recorded: " + unrecorded;
+  const std::string note = row.text(row.column("note"));
+  if (!note.empty() && (state != "complete" || row.text(row.column("source")) != "driver"))
+    text += "\n" + note;
+  return {"Recording", text, state == "complete" ? Style::good : Style::warning};
+}
+
+Remark paging(const store::Database& database, const Whole& whole) {
+  const auto faults = [&](std::string_view column, std::string_view noun, std::string_view suffix) {
+    const std::optional<int64_t> count = whole.figure(column);
+    return count ? counted(*count, noun, suffix) : fmt::format("{}{} not recorded", noun, suffix);
+  };
+  std::string text = "time not recorded";
+  if (const std::optional<int64_t> paging_ns = whole.figure("paging_ns")) {
+    text = whole.at_least() + duration_text(*paging_ns);
+    const int64_t run_ns = database.integer("SELECT duration_ns FROM runs").value_or(0);
+    if (whole["processes"] > 1) {
+      text += " over all processes";
+    } else if (*paging_ns > 0 && *paging_ns <= run_ns) {
+      text += fmt::format(" ({} of the run)",
+                          percent_text(static_cast<double>(*paging_ns) / static_cast<double>(run_ns)));
+    }
+  }
+  const bool pages = whole["driver_processes"] == whole["processes"];
+  const std::string gpu = pages                           ? faults("gpu_faults", "GPU page fault", "s")
+                          : whole["driver_processes"] > 0 ? faults("gpu_faults", "GPU fault row", "s")
+                                                          : faults("gpu_faults", "GPU fault batch", "es");
+  return {"Paging", fmt::format("{}: {}, {}", text, gpu, faults("cpu_faults", "CPU fault", "s"))};
+}
+
+Remark migrated(const Whole& whole) {
+  const std::optional<int64_t> bytes = whole.figure("migrated_bytes");
+  if (!bytes) return {"Migrated", "not recorded"};
+  if (*bytes == 0) return {"Migrated", "nothing"};
+  std::string text = whole.at_least() + bytes_text(*bytes);
+  const char* separator = ": ";
+  for (const auto& [part, words] :
+       {std::pair{whole["to_device_bytes"], "to a GPU"},
+        {whole["to_host_bytes"], "to the host"},
+        {*bytes - whole["to_device_bytes"] - whole["to_host_bytes"], "between GPUs or host nodes"}}) {
+    if (part > 0) text += fmt::format("{}{} {}", std::exchange(separator, ", "), bytes_text(part), words);
+  }
+  if (whole["prefetched_bytes"] > 0)
+    text += fmt::format("; {} by prefetch calls", bytes_text(whole["prefetched_bytes"]));
+  if (whole["evicted_bytes"] > 0) text += fmt::format("; {} by eviction", bytes_text(whole["evicted_bytes"]));
+  return {"Migrated", text};
+}
+
+}  // namespace
+
+std::vector<Remark> overview(const store::Database& database) {
+  const Whole whole(database);
+  std::vector<Remark> remarks{managed_use(whole), program(database)};
+  if (whole["processes"] == 0) return remarks;
+  for (store::Statement row = database.prepare(report_file("summary/recordings.sql")); row.step();) {
+    remarks.push_back(recording(row, whole["processes"]));
+  }
+  if (whole["omitted_rows"] > 0) {
+    remarks.push_back({"Size cap",
+                       fmt::format("{} faults and migrations are in the totals but have no row",
+                                   count_text(whole["omitted_rows"])),
+                       Style::warning});
+  }
+  remarks.push_back(paging(database, whole));
+  remarks.push_back(migrated(whole));
+  return remarks;
+}
+
+}  // namespace uvmprof::report

@@ -1,0 +1,191 @@
+#include <gtest/gtest.h>
+
+#include "analysis/totals/totals.hpp"
+#include "linked.hpp"
+#include "report/breakdown.hpp"
+#include "report/catalog.hpp"
+#include "report/summary.hpp"
+
+namespace uvmprof::report {
+namespace {
+
+using test::csv_rows;
+using test::linked_profile;
+
+constexpr const char* kSampled =
+    "UPDATE _fault_groups SET allocation_link = 'sampled', allocation_id = 2 WHERE processor = 'gpu';"
+    "UPDATE _coverage SET state = 'unknown' WHERE event_kind IN ('cpu_fault', 'gpu_fault', 'migration');"
+    "UPDATE _processes SET source = 'cupti';";
+
+std::string totals(const store::Database& database, const std::string& grouping, const std::string& columns) {
+  return csv_rows(database,
+                  "SELECT " + columns + " FROM totals WHERE grouping = '" + grouping + "' ORDER BY position");
+}
+
+std::string summary(std::string_view changes) {
+  return test::captured([&](std::FILE* out) { print_summary(linked_profile(changes), out); });
+}
+
+std::string named(std::string_view name, std::string_view changes = "") {
+  return csv_rows(linked_profile(changes), named_query(name).sql);
+}
+
+TEST(Totals, PagingTimeIsServicePlusPrefetchCopies) {
+  EXPECT_EQ(totals(linked_profile(), "allocation",
+                   "name, attribution, paging_ns, gpu_faults, cpu_faults, migrated_bytes"),
+            "x,linked,620,2,2,8192\n"
+            "y,linked,420,1,1,8192\n"
+            ",ambiguous,100,1,0,0\n"
+            "idle,linked,0,0,0,0\n");
+}
+
+TEST(Totals, EveryGroupingAddsUpToTheWhole) {
+  for (const char* changes : {"", kSampled}) {
+    EXPECT_EQ(csv_rows(linked_profile(changes),
+                       "SELECT count(*), paging, gpu, cpu, bytes FROM (SELECT sum(paging_ns) AS paging, "
+                       "sum(gpu_faults) AS gpu,"
+                       " sum(cpu_faults) AS cpu, sum(migrated_bytes) AS bytes FROM totals t LEFT JOIN ranges "
+                       "r ON r.id = range_id"
+                       " WHERE r.parent_id IS NULL GROUP BY grouping) GROUP BY 2, 3, 4, 5"),
+              "13,1140,4,3,16384\n");
+  }
+}
+
+TEST(Totals, SampledAddressesBlameNoAllocation) {
+  EXPECT_EQ(
+      totals(linked_profile(kSampled), "allocation", "name, attribution, paging_ns, gpu_faults, complete"),
+      ",sampled,600,4,0\n"
+      "x,linked,420,,0\n"
+      "y,linked,120,,0\n"
+      "idle,linked,,,0\n");
+}
+
+TEST(Totals, CopiesStandInForFaultsThatWereNotRecorded) {
+  const store::Database database = linked_profile(
+      "DELETE FROM _fault_groups; UPDATE _coverage SET state = 'not_recorded' WHERE event_kind LIKE "
+      "'%fault';");
+  EXPECT_EQ(totals(database, "process", "paging_ns, gpu_faults, cpu_faults, evicted_bytes"), "500,,,0\n");
+}
+
+TEST(Totals, AKernelJoinsItsShapesAndIsUntimedIfOneLaunchIs) {
+  const std::string columns = "kernel, launches, duration_ns, fault_service_ns";
+  EXPECT_TRUE(
+      totals(linked_profile(), "kernel", columns).starts_with("\"add(float*, float*)\",2,2000,1000\n"));
+  EXPECT_TRUE(
+      totals(linked_profile("UPDATE _launch_shapes SET timed_launches = 0 WHERE id = 2;"), "kernel", columns)
+          .starts_with("\"add(float*, float*)\",2,,1000\n"));
+}
+
+TEST(Totals, ASiteHasANameOnlyIfItsAllocationsShareOne) {
+  EXPECT_EQ(totals(linked_profile(), "site", "line, name, allocations"), "10,x,1\n11,,2\n,,0\n");
+}
+
+TEST(Totals, RangesIncludeThoseInside) {
+  EXPECT_EQ(totals(linked_profile(), "range", "range_id, paging_ns"), "1,900\n2,900\n,140\n3,100\n");
+}
+
+TEST(Totals, CanBeMadeAgain) {
+  store::Database database = linked_profile();
+  const std::string before = csv_rows(database, "SELECT * FROM totals");
+  store::execute_schema(database, "totals/");
+  analysis::add_totals(database);
+  EXPECT_EQ(csv_rows(database, "SELECT * FROM totals"), before);
+}
+
+TEST(Breakdown, LabelsWhatHasNoOwnerAndSaysWhatItCut) {
+  EXPECT_EQ(test::captured([](std::FILE* out) {
+              print_breakdown(linked_profile(), "allocation", 3, Terminal(out), Format::table);
+            }),
+            "name         id  place        size  paging  GPU faults  CPU faults  to GPU  to host\n"
+            "x             1  app.cu:10  10 KiB  620 ns           2           2   8 KiB      0 B\n"
+            "y             2  app.cu:11  10 KiB  420 ns           1           1   4 KiB    4 KiB\n"
+            "(ambiguous)                         100 ns           1           0     0 B      0 B\n"
+            "The costliest 3 of 4 rows. --limit 0 shows all.\n");
+}
+
+TEST(Breakdown, EveryGroupingPrintsInEveryFormat) {
+  const store::Database database = linked_profile();
+  for (const char* by :
+       {"allocation", "site", "kernel", "launch", "stream", "host-line", "range", "process", "device"}) {
+    for (const Format format : {Format::table, Format::csv, Format::json}) {
+      const std::string text =
+          test::captured([&](std::FILE* out) { print_breakdown(database, by, 9, Terminal(out), format); });
+      EXPECT_NE(text.find(format == Format::table ? "KiB" : "4096"), std::string::npos) << by << '\n' << text;
+    }
+  }
+}
+
+TEST(Summary, OpensWithManagedMemoryCompletenessAndCost) {
+  const std::string text = summary("");
+  EXPECT_TRUE(
+      text.starts_with("This process made 3 managed allocations, 24 KiB in all.\n"
+                       "Program    ./app ran for 10 us on Test GPU and exited with 0\n"
+                       "Recording  complete, no event lost (source: driver)\n"
+                       "Paging     1.14 us (11% of the run): 4 GPU page faults, 3 CPU faults\n"))
+      << text;
+}
+
+TEST(Summary, SaysFirstThatNoManagedMemoryWasUsed) {
+  const std::string none =
+      "DELETE FROM _allocations; DELETE FROM _fault_groups; DELETE FROM _migration_groups;";
+  EXPECT_TRUE(summary(none).starts_with("This process made no managed allocation.\n"));
+  EXPECT_TRUE(summary(none + "DELETE FROM _coverage;").starts_with("No managed allocation was seen, but"));
+  EXPECT_TRUE(summary(none + "DELETE FROM _processes;").starts_with("The program never initialised CUDA"));
+}
+
+TEST(Summary, ALossyRecordingNeverShowsZeroFaults) {
+  const std::string text =
+      summary(std::string(kSampled) + "DELETE FROM _fault_groups WHERE processor = 'gpu';");
+  EXPECT_NE(text.find("Recording  unknown"), std::string::npos) << text;
+  EXPECT_NE(text.find("at least 540 ns"), std::string::npos) << text;
+  EXPECT_NE(text.find("GPU fault batches not recorded"), std::string::npos) << text;
+}
+
+TEST(Summary, ListsProcessesWithTheWorstEndingFirst) {
+  const std::string text = summary(
+      "INSERT INTO _processes (id, run_id, pid, rank, end_reason, signal) VALUES (2, 1, 43, 1, 'killed', "
+      "9);");
+  EXPECT_LT(text.find("pid 43, rank 1  signal 9"), text.find("pid 42")) << text;
+}
+
+TEST(NamedQueries, AnswerTheirQuestions) {
+  EXPECT_TRUE(named("costly-sites").starts_with("/src/app.cu:10,x,linked,1,620,2,2,8192\n"));
+  EXPECT_EQ(named("fault-service-share"), "1,\"add(float*, float*)\",2,2000,1000,0.5\n");
+  EXPECT_EQ(named("host-lines"),
+            "1,/src/app.cu:40,main,y,/src/app.cu:11,linked,1,4096,120\n"
+            "1,/src/app.cu:20,fill(float*),x,/src/app.cu:10,linked,2,0,20\n");
+  EXPECT_EQ(named("moved-repeatedly"), "");
+  EXPECT_EQ(named("moved-repeatedly", "UPDATE _migration_groups SET bytes = 30720 WHERE id = 1;"),
+            "1,x,/src/app.cu:10,10240,30720,3.0,620\n");
+  EXPECT_EQ(named("evicted",
+                  "UPDATE _migration_groups SET cause = 'eviction' WHERE id = 3;"
+                  "UPDATE _migration_groups SET refetched_bytes = 4096 WHERE id = 2;"),
+            "2,y,/src/app.cu:11,10240,4096,4096\n");
+  EXPECT_EQ(named("contested-pages", "INSERT INTO _contested_pages VALUES (1, 0x11000, 4096);"),
+            "1,x,/src/app.cu,10,69632,4096,4096\n");
+  EXPECT_EQ(named("unsynchronized", "UPDATE _fault_groups SET unsynchronized_launch_id = 2 WHERE id = 5;"),
+            "1,/src/app.cu,40,y,/src/app.cu,11,\"add(float*, float*)\",1,7000\n");
+}
+
+TEST(NamedQueries, TellMissingLateAndUndonePrefetchesApart) {
+  const store::Database database = linked_profile();
+  std::string query(named_query("prefetch-gaps").sql);
+  query.resize(query.rfind(';'));
+  EXPECT_EQ(csv_rows(database, "SELECT prefetch, name FROM (" + query + ")"),
+            "missing,x\nlate_or_partial,y\nundone,y\n");
+}
+
+TEST(NamedQueries, WarmUpIsNotDeclaredOverOnAnIncompleteRecording) {
+  const std::string quiet = "DELETE FROM _migration_groups WHERE id = 2;";
+  EXPECT_EQ(named("warm-up"), "1,42,,8192,4096,4096,continues\n");
+  EXPECT_EQ(named("warm-up", quiet), "1,42,,8192,0,4096,stops\n");
+  EXPECT_TRUE(named("warm-up", quiet + kSampled).ends_with(",unknown\n"));
+}
+
+TEST(NamedQueries, DifferencesComparesGpus) {
+  EXPECT_TRUE(named("differences", "INSERT INTO _devices (id, process_id, ordinal) VALUES (2, 1, 1);")
+                  .starts_with("/src/app.cu:10,x,1,0,2,8192,8192\n/src/app.cu:10,x,1,1,0,0,0\n"));
+}
+
+}  // namespace
+}  // namespace uvmprof::report

@@ -1,0 +1,1 @@
+uvmprof_test(schema uvmprof_report)
