@@ -26,3 +26,7 @@ endforeach()
 
 # Linked as nvcc links by default.
 set_target_properties(upload_by_fault PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/ecosystems/CMakeLists.txt)
+  add_subdirectory(ecosystems)
+endif()

@@ -2,7 +2,7 @@
 
 import re
 
-from harness import CERTAIN, GpuTest, bare, line_of, record_once, uvmprof
+from harness import CERTAIN, MIB, GpuTest, bare, line_of, record_once, uvmprof
 
 CRASHES = "examples/crashes.cu"
 CUDA_ERROR = 1
@@ -152,6 +152,7 @@ class Puzzles(CrashTest):
         self.assertEqual(profile.one("SELECT count(*) FROM allocations WHERE kind = 'managed'"), 200 * 50)
         self.assert_no_rows(profile, "SELECT * FROM allocations WHERE kind = 'managed' AND free_ns IS NULL")
         self.assert_no_rows(profile, "SELECT * FROM launch_arguments WHERE dangling")
+        self.assertLess(profile.one("SELECT max(bytes) FROM live_memory WHERE kind = 'managed'"), 8 * MIB)
 
     def test_ignored_switch(self):
         self.assertIn(
@@ -171,6 +172,7 @@ class Puzzles(CrashTest):
         self.assertEqual(
             profile.rows("SELECT rejected, block_x FROM launches"), [{"rejected": 1, "block_x": 2048}]
         )
+        self.assertEqual(profile.column("SELECT kind FROM warnings"), ["rejected_launch"])
         self.assertRegex(profile.stderr, r"2,?048")
 
     def test_echoed_error(self):
