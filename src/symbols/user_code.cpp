@@ -24,11 +24,11 @@ constexpr std::string_view kLibraryFileNames[] = {"tmpxft_", "cuda_runtime.h", "
 // Whole names, up to the first dot or dash: libcuda_kernels.so is someone's own.
 constexpr std::string_view kLibraryModules[] = {
     "ld", "linux", "libc", "libm", "libdl", "librt", "libpthread", "libstdc++", "libc++", "libgcc_s", "libffi",
-    "libgomp", "libomp", "libiomp5", "libgfortran", "libasan", "libtbb", "libcuda", "libcudart", "libcupti",
+    "libgomp", "libomp", "libiomp5", "libgfortran", "libasan", "libtbb", "libcuda", "libcuda_guard", "libcupti",
     "libc10", "libc10_cuda", "librmm", "libmpi", "libmpi_cxx", "libmpi_mpifh", "libmpich", "libopen", "libpmix",
     "libucp", "libucs", "libuct", "libucm", "libfabric", "python", "python3"};
 constexpr std::string_view kLibraryModulePrefixes[] = {
-    "libcublas", "libcusparse", "libcusolver", "libcufft", "libcurand", "libcudnn", "libcutensor", "libcudafor",
+    "libcudart", "libcublas", "libcusparse", "libcusolver", "libcufft", "libcurand", "libcudnn", "libcutensor", "libcudafor",
     "libnccl", "libnvidia-", "libnvrtc", "libnvJitLink", "libnvToolsExt", "libnvomp", "libacc", "libtorch",
     "libpython", "libkokkos", "libopenblas", "libmkl_", "mca_", "libuvmprof"};
 
@@ -115,6 +115,15 @@ bool stands_in_for_kernel(const Frame& frame, const Frame& callee) {
          stub.find(std::to_string(kernel.size()) + kernel) != kNone;
 }
 
+// An allocator that a library calls back has one line for every array. The array's own line is further out,
+// so this gives the position of that library's frame.
+std::optional<size_t> library_behind_allocator(std::span<const Frame> stack, size_t index) {
+  while (index + 1 < stack.size() && (stack[index + 1].artificial || is_user_code(stack[index + 1]))) ++index;
+  const std::string name = bare_name(stack[index].function);
+  const bool is_allocator = name.ends_with("alloc") || name.ends_with("Alloc") || name.ends_with("allocate");
+  return is_allocator && index + 1 < stack.size() ? std::optional(index + 1) : std::nullopt;
+}
+
 }  // namespace
 
 bool is_user_code(const Frame& frame) {
@@ -142,7 +151,9 @@ std::optional<size_t> user_frame(std::span<const Frame> stack) {
     } else if (index > 0 && stands_in_for_kernel(frame, stack[index - 1])) {
       continue;
     } else if (!frame.file.empty()) {
-      return index;
+      const std::optional<size_t> library = library_behind_allocator(stack, index);
+      const std::optional<size_t> outer = library ? user_frame(stack.subspan(*library)) : std::nullopt;
+      return outer && !stack[*library + *outer].file.empty() ? *library + *outer : index;
     } else {
       std::optional<size_t>& first = frame.function.empty() ? unnamed : named;
       if (!first) first = index;

@@ -255,6 +255,15 @@ TEST(UserCode, KeepsTheCallerWhenATailCallHidTheHostStub) {
   EXPECT_EQ(user_frame(stack), 1U);
 }
 
+TEST(UserCode, LooksPastAnAllocatorThatALibraryCallsBack) {
+  const Frame stack[] = {{.function = "managed_alloc", .file = "/src/allocator.cu", .module = "/src/liba.so"},
+                         {.module = "/opt/libtorch_cuda.so"},
+                         {.function = "<module>", .file = "/src/train.py", .line = 3}};
+  EXPECT_EQ(user_frame(stack), 2U);
+  EXPECT_EQ(user_frame(std::span(stack).first(2)), 0U);
+  EXPECT_EQ(user_frame(std::vector{stack[0], stack[2]}), 0U);
+}
+
 TEST(UserCode, PrefersALineToAnUnknownLibrary) {
   const Frame stack[] = {{.function = "solver_create", .module = "/opt/libsolver.so"},
                          {.function = "<module>", .file = "/src/train.py", .line = 3}};
