@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "cupti/modules.hpp"
+#include "cupti/python/script_stack.hpp"
 #include "cupti/recorder.hpp"
 
 namespace uvmprof::cupti {
@@ -126,6 +127,6 @@ __attribute__((noinline)) record::StackId native_stack() {
 
 }  // namespace
 
-record::StackId current_stack() { return native_stack(); }
+record::StackId current_stack() { return python::with_script_frames(native_stack()); }
 
 }  // namespace uvmprof::cupti
