@@ -1,0 +1,17 @@
+foreach(name thrust_vector pool_blocks workers)
+  uvmprof_gpu_program(${name} examples ${name}.cu)
+endforeach()
+target_include_directories(pool_blocks PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(pool_blocks PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(managed_allocator MODULE managed_allocator.cu)
+target_include_directories(managed_allocator PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+target_compile_options(managed_allocator PRIVATE -g)
+set_target_properties(managed_allocator PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  uvmprof_gpu_program(halo_exchange examples halo_exchange.cu)
+  target_compile_definitions(halo_exchange PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(halo_exchange PRIVATE MPI::MPI_C)
+endif()
