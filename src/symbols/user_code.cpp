@@ -19,7 +19,7 @@ constexpr std::string_view kLibraryFolders[] = {
     "/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/", "-linux/include/", "/include/crt/",
     "/include/cccl/", "/include/thrust/", "/include/cub/", "/include/cuda/std/", "/include/cuda/__",
     "/include/nvtx3/"};
-constexpr std::string_view kLibraryFileNames[] = {"tmpxft_", "cuda_runtime.h", "Kokkos_", "uvmprof.h"};
+constexpr std::string_view kLibraryFileNames[] = {"tmpxft_", "nvcc_internal_", "cuda_runtime.h", "Kokkos_", "uvmprof.h"};
 
 // Whole names, up to the first dot or dash: libcuda_kernels.so is someone's own.
 constexpr std::string_view kLibraryModules[] = {
@@ -34,12 +34,12 @@ constexpr std::string_view kLibraryModulePrefixes[] = {
 
 constexpr std::string_view kLibraryScopes[] = {
     "std::", "__gnu_cxx::", "thrust::", "cub::", "cuda::std::", "cuda::__", "cudart::", "Kokkos::", "rmm::",
-    "nvtx3::"};
+    "nvtx3::", "desul::", "__nv_"};
 // Code linked into the program itself, which has no debug data to tell it by.
 constexpr std::string_view kRuntimeApis[] = {
     "cuda", "cublas", "cusparse", "cusolver", "cufft", "curand", "cudnn", "nccl", "nvtx"};
 constexpr std::string_view kRuntimePrefixes[] = {
-    "__cuda", "libcudart_static_", "libcublas_static_", "__nv_", "__sti__", "GOMP_", "gomp_", "MPI_", "PMPI_",
+    "__cuda", "libcudart_static_", "libcublas_static_", "__sti__", "GOMP_", "gomp_", "MPI_", "PMPI_",
     "ompi_", "opal_", "__libc_", "__mem", "_start", "start_thread", "__clone", "uvmprof_"};
 // clang-format on
 
