@@ -1,5 +1,7 @@
 #include "analysis/conclude.hpp"
 
+#include "analysis/crash/crashes.hpp"
+#include "analysis/findings/findings.hpp"
 #include "analysis/totals/totals.hpp"
 #include "store/schema.hpp"
 
@@ -9,6 +11,8 @@ void conclude(store::Database& database) {
   store::execute_schema(database, "indexes");
   store::execute_schema(database, "totals/");
   add_totals(database);
+  explain_crashes(database);
+  add_findings(database);
 }
 
 }  // namespace uvmprof::analysis

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "report/breakdown.hpp"
+#include "report/explain/diagnosis.hpp"
 #include "report/files.hpp"
 #include "report/overview.hpp"
 
@@ -26,6 +27,7 @@ void print_summary(const store::Database& database, std::FILE* stream) {
     terminal.paragraph(remark.text, remark.style,
                        remark.topic.empty() ? "" : fmt::format("{:<11}", remark.topic));
   }
+  print_crashes(database, stream);
   bool unrecorded = false;
   if (database.integer("SELECT count(*) FROM processes") > 1) {
     unrecorded |= print_top(database, "summary/processes.sql", "process", terminal);
@@ -34,6 +36,7 @@ void print_summary(const store::Database& database, std::FILE* stream) {
   unrecorded |= print_top(database, "summary/kernels.sql", "kernel", terminal);
   unrecorded |= print_top(database, "summary/host_lines.sql", "host-line", terminal);
   if (unrecorded) print_unrecorded_legend(terminal);
+  print_findings(database, stream, 3);
 }
 
 }  // namespace uvmprof::report

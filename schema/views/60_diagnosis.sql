@@ -1,0 +1,87 @@
+-- One thing to change, with what it cost. Repeats from one place in one run are one row.
+CREATE VIEW findings AS SELECT
+  f.id,             -- Unique in this file; 1 is the costliest.
+  p.run_id,         -- The run.
+  f.process_id,     -- The process in which it cost most.
+  f.kind,           -- upload_by_fault, readback_by_fault, first_touch, ping_pong, shared_page, thrashing, read_mostly, wasted_prefetch, eviction_churn or unsynchronized_host_access.
+  f.allocation_id,  -- The buffer that cost most; NULL if a page's buffers cannot be told apart. All are in finding_allocations.
+  f.launch_id,      -- The launch that it cost most, or the prefetch.
+  s.file,           -- The source file to change.
+  s.line,           -- The line in that file.
+  f.site_id,        -- That place, in sites.
+  f.cost_ns,        -- Time spent servicing its faults and moving its pages.
+  f.share,          -- That time as a share, from 0 to 1, of the time that its processes ran.
+  f.bytes,          -- The bytes moved; NULL if migrations were not recorded.
+  f.message,        -- What happened. The first line stands by itself.
+  f.fix,            -- CUDA C++ statements, with comments that say where they go.
+  f.query           -- SQL that shows the events behind it.
+FROM _findings f
+JOIN _processes p ON p.id = f.process_id
+LEFT JOIN _sites s ON s.id = f.site_id;
+
+-- Every buffer that a finding is about.
+CREATE VIEW finding_allocations AS SELECT
+  finding_id,    -- The finding.
+  allocation_id  -- One of its buffers.
+FROM _finding_allocations;
+
+-- The first fatal error of a process, and its cause as far as the evidence decides it.
+CREATE VIEW crashes AS SELECT
+  c.id,                -- Unique in this file.
+  c.process_id,        -- The process.
+  c.verdict,           -- out_of_bounds, use_after_free, use_after_reset, null_pointer, host_pointer_on_gpu, device_pointer_on_host, concurrent_host_access, out_of_memory, valid_access_failed, unknown_address or no_address.
+  c.evidence,          -- What it rests on, strongest first: fatal_fault, signal, ordinary_fault, failed_call or exit_status.
+  c.time_ns,           -- When that happened.
+  c.processor,         -- cpu or gpu.
+  c.access,            -- read, write, atomic or unknown.
+  c.address,           -- The page of a fault, or the exact address of a signal or a failed call.
+  c.allocation_id,     -- The allocation that the access was meant for; NULL if none or undecided.
+  c.launch_id,         -- The launch; NULL if there is none or there are several, which crash_suspects lists.
+  c.launch_link,       -- exact (the only unfinished one), inferred (settled by its arguments), ambiguous or none.
+  c.stream_id,         -- The stream, if all suspects share one.
+  s.file,              -- The source file of the access, or of the launch if all suspects share it.
+  s.line,              -- The line in that file.
+  c.failed_call_id,    -- The first CUDA call that reported it.
+  c.echoes,            -- How many later calls repeated that error.
+  c.message,           -- What happened. The first line stands by itself.
+  c.fix,               -- What to try.
+  c.sanitizer_command  -- A compute-sanitizer command that checks only the suspects.
+FROM _crashes c LEFT JOIN _sites s ON s.id = c.site_id;
+
+-- The launches that a crash could be due to: the smallest set that the evidence allows.
+CREATE VIEW crash_suspects AS SELECT
+  x.crash_id,    -- The crash.
+  l.process_id,  -- The process.
+  x.launch_id,   -- The launch.
+  l.name,        -- Its kernel.
+  l.stream_id,   -- Its stream.
+  l.file,        -- The source file that launched it.
+  l.line         -- The line in that file.
+FROM _crash_suspects x JOIN launches l ON l.id = x.launch_id;
+
+-- A mistake that did not end the process. Repeats from one place are one row.
+CREATE VIEW warnings AS SELECT
+  w.id,              -- Unique in this file.
+  w.process_id,      -- The process.
+  w.kind,            -- rejected_launch, failed_call or dangling_argument.
+  w.time_ns,         -- When it first happened.
+  w.repeats,         -- How many times it happened.
+  w.allocation_id,   -- The allocation concerned.
+  w.launch_id,       -- The launch concerned.
+  w.failed_call_id,  -- The call that failed.
+  s.file,            -- The source file of the call.
+  s.line,            -- The line in that file.
+  w.message,         -- What happened. The first line stands by itself.
+  w.fix              -- What to try.
+FROM _warnings w LEFT JOIN _sites s ON s.id = w.site_id;
+
+-- How much memory of each kind a process held, after each moment at which that changed. Pool blocks count in their pool.
+CREATE VIEW live_memory AS SELECT
+  process_id,  -- The process.
+  kind,        -- managed, device, pinned and so on.
+  time_ns,     -- When it allocated or freed.
+  sum(change) OVER (PARTITION BY process_id, kind ORDER BY time_ns)
+    AS bytes   -- What it held from then on.
+FROM (SELECT process_id, kind, alloc_ns AS time_ns, bytes AS change FROM _allocations WHERE parent_id IS NULL
+      UNION ALL
+      SELECT process_id, kind, free_ns, -bytes FROM _allocations WHERE parent_id IS NULL AND free_ns IS NOT NULL);

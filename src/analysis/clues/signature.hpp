@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace uvmprof::analysis {
+
+struct ParameterType {
+  bool is_pointer = false;
+  bool points_to_const = false;
+  int64_t element_bytes = 0;  // 0 unless it points at a built-in type
+};
+
+// What a demangled kernel name says of one parameter. An extern "C" kernel's says nothing.
+std::optional<ParameterType> parameter_type(std::string_view kernel, int64_t parameter);
+
+}  // namespace uvmprof::analysis

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "store/database.hpp"
+
+namespace uvmprof::analysis {
+
+// Fills the tables behind the views crashes, crash_suspects and warnings, in place of what they held.
+void explain_crashes(store::Database& database);
+
+}  // namespace uvmprof::analysis

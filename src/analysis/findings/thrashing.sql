@@ -1,0 +1,18 @@
+-- What the driver did about each range that it found thrashing. A page that holds several allocations counts
+-- for each of them.
+WITH ranges AS MATERIALIZED (
+  SELECT process_id, allocation_id, address, max(bytes) AS bytes, sum(kind = 'thrashing') AS detections,
+         sum(kind = 'throttling') AS throttles, sum(kind = 'remote_map') AS pins,
+         sum(end_ns - start_ns) FILTER (WHERE kind = 'throttling') AS throttled_ns,
+         min(start_ns) AS first_ns, max(coalesce(end_ns, start_ns)) AS last_ns
+  FROM _paging_events
+  WHERE kind != 'remote_map' OR cause = 'thrashing'
+  GROUP BY process_id, allocation_id, address)
+SELECT r.allocation_id AS buffer_id, r.* FROM ranges r WHERE r.allocation_id IS NOT NULL
+UNION ALL
+SELECT a.id, r.*
+FROM _processes p
+CROSS JOIN _allocations a ON a.process_id = p.id
+CROSS JOIN ranges r ON r.process_id = p.id AND r.address = a.address - a.address % p.page_bytes
+WHERE p.id IN (SELECT process_id FROM ranges WHERE allocation_id IS NULL) AND r.allocation_id IS NULL
+  AND a.alloc_ns <= r.last_ns AND coalesce(a.free_ns >= r.first_ns, 1);

@@ -1,0 +1,239 @@
+#include "analysis/findings/traffic.hpp"
+
+#include <tuple>
+
+#include "analysis/clues/source_text.hpp"
+#include "analysis/files.hpp"
+#include "store/named_row.hpp"
+
+namespace uvmprof::analysis {
+namespace {
+
+// Columns in order, since these loops run once for every group.
+class Columns {
+ public:
+  explicit Columns(const store::Statement& statement) : statement_(statement) {}
+  int64_t next() { return statement_.integer(position_++); }
+  bool flag() { return next() != 0; }
+
+ private:
+  const store::Statement& statement_;
+  int position_ = 0;
+};
+
+auto identity(const Visit& visit) {
+  return std::tie(visit.launch_id, visit.mover, visit.site_id, visit.to_device_id);
+}
+
+void absorb(Visit& visit, const Visit& part) {
+  visit.certainty = std::max(visit.certainty, part.certainty);
+  visit.wrote |= part.wrote;
+  visit.demanded |= part.demanded;
+  visit.from_device_id = std::max(visit.from_device_id, part.from_device_id);
+  visit.faults += part.faults;
+  visit.service_ns += part.service_ns;
+  visit.bytes += part.bytes;
+  visit.refetched_bytes += part.refetched_bytes;
+  visit.copy_ns += part.copy_ns;
+  visit.time.cover(part.time);
+  visit.moved.cover(part.moved);
+}
+
+void add(std::vector<Visit>& visits, const Visit& part) {
+  if (visits.empty() || identity(visits.back()) != identity(part)) return visits.push_back(part);
+  absorb(visits.back(), part);
+}
+
+// A host that polls takes its pages back while the kernel runs, so the kernel's visit has to come after.
+int64_t turn_ns(const Visit& visit) { return visit.to_device_id != 0 ? visit.time.high : visit.time.low; }
+
+void join_parts(std::vector<Visit>& visits) {
+  std::ranges::stable_sort(visits, {}, identity);
+  std::vector<Visit> whole;
+  for (const Visit& part : visits) add(whole, part);
+  if (!std::ranges::is_sorted(whole, {}, turn_ns)) std::ranges::stable_sort(whole, {}, turn_ns);
+  visits = std::move(whole);
+}
+
+class TrafficReader {
+ public:
+  explicit TrafficReader(store::Catalog& catalog) : catalog_(catalog), database_(catalog.database()) {}
+
+  std::map<int64_t, Buffer> read() && {
+    read_faults();
+    read_migrations();
+    read_thrashing();
+    for (auto& [id, buffer] : buffers_) join_parts(buffer.visits);
+    if (!sampled_.empty()) share_sampled_time();
+    return std::move(buffers_);
+  }
+
+ private:
+  // The batches of one launch, of which only one address each is known.
+  struct Sampled {
+    int64_t service_ns = 0;
+    int64_t moved_bytes = 0;
+    std::vector<std::pair<int64_t, Visit>> first_touches;
+  };
+
+  Buffer& buffer(int64_t id) {
+    const auto [entry, is_new] = buffers_.try_emplace(id);
+    if (is_new && allocation_.bind(id).step()) {
+      Columns row(allocation_);
+      entry->second = {id,
+                       row.next(),
+                       row.next(),
+                       row.next(),
+                       row.next(),
+                       {row.next(), row.next()},
+                       {row.next(), row.next()}};
+    }
+    return entry->second;
+  }
+
+  // The buffers on a page; only one, if the host's line names just that one.
+  const std::vector<int64_t>& owners(int64_t candidate_set_id, int64_t site_id) {
+    const auto [entry, is_new] = owners_.try_emplace({candidate_set_id, site_id});
+    if (!is_new) return entry->second;
+    std::vector<int64_t> named;
+    for (candidates_.bind(candidate_set_id); candidates_.step();) {
+      const int64_t id = candidates_.integer(0);
+      entry->second.push_back(id);
+      if (site_id != 0 && mentions(catalog_.site(site_id).source_text, catalog_.allocation(id).name))
+        named.push_back(id);
+    }
+    if (named.size() == 1) entry->second = named;
+    return entry->second;
+  }
+
+  void add_faults(int64_t buffer_id, Visit visit, bool is_first_touch, int64_t unsynchronized_id) {
+    Buffer& target = buffer(buffer_id);
+    if (unsynchronized_id != 0) {
+      Visit racing = visit;
+      racing.launch_id = unsynchronized_id;
+      add(target.unsynchronized, racing);
+    }
+    if (is_first_touch) {
+      if (visit.mover == Mover::gpu_fault) add(target.first_touches, visit);
+      return;
+    }
+    visit.moved = {};
+    add(target.visits, visit);
+  }
+
+  void read_faults() {
+    for (store::Statement rows = database_.query(analysis_file("findings/fault_groups.sql")); rows.step();) {
+      Columns row(rows);
+      const int64_t process_id = row.next();
+      Visit visit{.mover = row.flag() ? Mover::gpu_fault : Mover::cpu_fault, .certainty = Certainty::certain};
+      const bool is_sampled = row.flag();
+      const int64_t allocation_id = row.next();
+      const int64_t candidate_set_id = row.next();
+      visit.launch_id = row.next();
+      visit.shape_id = row.next();
+      visit.site_id = row.next();
+      visit.to_device_id = row.next();
+      const bool is_first_touch = row.flag();
+      const int64_t unsynchronized_id = row.next();
+      visit.faults = row.next();
+      visit.wrote = row.flag();
+      visit.service_ns = row.next();
+      visit.time = {row.next(), row.next()};
+      visit.moved = {row.next(), row.next() + 1};
+
+      if (is_sampled) {
+        Sampled& sampled = sampled_[{process_id, visit.launch_id}];
+        sampled.service_ns += visit.service_ns;
+        if (is_first_touch && allocation_id != 0) sampled.first_touches.emplace_back(allocation_id, visit);
+      } else if (allocation_id != 0) {
+        add_faults(allocation_id, visit, is_first_touch, unsynchronized_id);
+      } else if (const std::vector<int64_t>& ids = owners(candidate_set_id, visit.site_id); !ids.empty()) {
+        if (ids.size() > 1) visit.certainty = Certainty::shared_page;
+        visit.service_ns /= std::ssize(ids);
+        for (const int64_t id : ids) add_faults(id, visit, is_first_touch, unsynchronized_id);
+      }
+    }
+  }
+
+  void read_migrations() {
+    for (store::Statement rows = database_.query(analysis_file("findings/migration_groups.sql"));
+         rows.step();) {
+      Columns row(rows);
+      Buffer& target = buffer(row.next());
+      const bool is_prefetch = row.flag();
+      const bool to_host = row.flag();
+      Visit visit{.mover = is_prefetch ? Mover::prefetch : to_host ? Mover::cpu_fault : Mover::gpu_fault};
+      visit.demanded = !row.flag();
+      visit.launch_id = row.next();
+      visit.shape_id = row.next();
+      visit.site_id = row.next();
+      visit.to_device_id = row.next();
+      visit.from_device_id = row.next();
+      visit.bytes = row.next();
+      visit.refetched_bytes = row.next();
+      visit.copy_ns = row.next();
+      visit.time = {row.next(), row.next()};
+      visit.moved = {row.next(), row.next()};
+      add(target.visits, visit);
+    }
+  }
+
+  void read_thrashing() {
+    store::for_each_row(
+        database_.query(analysis_file("findings/thrashing.sql")), [&](const store::NamedRow& row) {
+          Thrashing& thrashing = buffer(row.integer("buffer_id")).thrashing;
+          const int64_t bytes =
+              std::max(row.integer("bytes"), catalog_.process(row.integer("process_id")).page_bytes);
+          thrashing.detections += row.integer("detections");
+          thrashing.throttles += row.integer("throttles");
+          thrashing.throttled_ns += row.integer("throttled_ns");
+          thrashing.pins += row.integer("pins");
+          thrashing.flagged_bytes += bytes;
+          thrashing.time.cover({row.integer("first_ns"), row.integer("last_ns")});
+          thrashing.pages.cover({row.integer("address"), row.integer("address") + bytes});
+        });
+  }
+
+  // One address cannot say which buffers a batch served, so a launch's time is shared by the bytes that
+  // moved.
+  void share_sampled_time() {
+    std::vector<std::pair<Sampled*, Visit*>> uploads;
+    for (auto& [id, buffer] : buffers_) {
+      for (Visit& visit : buffer.visits) {
+        const auto found = sampled_.find({buffer.process_id, visit.launch_id});
+        if (visit.mover != Mover::gpu_fault || visit.bytes == 0 || found == sampled_.end()) continue;
+        found->second.moved_bytes += visit.bytes;
+        uploads.emplace_back(&found->second, &visit);
+      }
+    }
+    for (const auto& [sampled, visit] : uploads) {
+      const double share = static_cast<double>(visit->bytes) / static_cast<double>(sampled->moved_bytes);
+      visit->service_ns += static_cast<int64_t>(share * static_cast<double>(sampled->service_ns));
+    }
+    for (auto& [launch, sampled] : sampled_) {
+      if (sampled.moved_bytes > 0) continue;
+      for (auto& [id, visit] : sampled.first_touches) {
+        visit.faults = 0;  // they are batches
+        add(buffer(id).first_touches, visit);
+      }
+    }
+  }
+
+  store::Catalog& catalog_;
+  const store::Database& database_;
+  store::Statement allocation_ = database_.prepare(
+      "SELECT process_id, parent_id, site_id, name_id, address, address + bytes, alloc_ns, "
+      "coalesce(free_ns, 1 << 62) FROM _allocations WHERE id = ?");
+  store::Statement candidates_ = database_.prepare(
+      "SELECT DISTINCT allocation_id FROM _candidates WHERE candidate_set_id = ? AND NOT excluded "
+      "AND allocation_id IS NOT NULL");
+  std::map<int64_t, Buffer> buffers_;
+  std::map<std::pair<int64_t, int64_t>, std::vector<int64_t>> owners_;  // by candidate set and host line
+  std::map<std::pair<int64_t, int64_t>, Sampled> sampled_;              // by process and launch
+};
+
+}  // namespace
+
+std::map<int64_t, Buffer> read_traffic(store::Catalog& catalog) { return TrafficReader(catalog).read(); }
+
+}  // namespace uvmprof::analysis
