@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/program_options.hpp>
 #include <charconv>
 #include <sstream>
@@ -33,22 +34,28 @@ po::options_description describe(const Command& command) {
   throw Error(cause, fmt::format("See `uvmprof {} --help`.", command.name), kUsageError);
 }
 
-// Sorts words that are not options into operands and the program, whose own options are left alone.
-po::command_line_parser::style_parser operand_parser(const Command& command, Arguments& arguments) {
-  return [&](std::vector<std::string>& words) {
-    const bool separator = words.front() == "--";
-    if (!separator && words.front().size() > 1 && words.front().starts_with('-'))
-      return std::vector<po::option>();
-    if (separator) words.erase(words.begin());
-    if (command.runs_program && (separator || arguments.operands.size() == command.most_operands)) {
-      arguments.program = std::exchange(words, {});
-    } else {
-      const auto end = separator ? words.end() : words.begin() + 1;
-      arguments.operands.insert(arguments.operands.end(), words.begin(), end);
-      words.erase(words.begin(), end);
+bool takes_value(const Command& command, const std::string& word) {
+  return std::any_of(command.options.begin(), command.options.end(), [&](const Option& option) {
+    const size_t comma = option.names.find(',');
+    return !option.value.empty() &&
+           (word == "--" + option.names.substr(0, comma) ||
+            (comma != std::string::npos && word == "-" + option.names.substr(comma + 1)));
+  });
+}
+
+// Cuts the program off the end of `words`, so that its own options are left alone.
+std::vector<std::string> take_program(const Command& command, std::vector<std::string>& words) {
+  size_t operands = 0;
+  for (size_t index = 0; index < words.size(); index += takes_value(command, words[index]) ? 2 : 1) {
+    const bool separator = words[index] == "--";
+    if (separator || (!words[index].starts_with('-') && operands++ == command.most_operands)) {
+      std::vector<std::string> program(words.begin() + static_cast<ptrdiff_t>(index) + (separator ? 1 : 0),
+                                       words.end());
+      words.resize(index);
+      return program;
     }
-    return std::vector<po::option>();
-  };
+  }
+  return {};
 }
 
 void check_values(const Command& command, const Arguments& arguments) {
@@ -99,16 +106,17 @@ std::map<std::string, Command>& commands() {
   return all;
 }
 
-Arguments parse_arguments(const Command& command, const std::vector<std::string>& words) {
+Arguments parse_arguments(const Command& command, std::vector<std::string> words) {
   Arguments arguments;
+  if (command.runs_program) arguments.program = take_program(command, words);
   const po::options_description description = describe(command);
   try {
     po::command_line_parser parser(words);
     parser.options(description)
-        .style(po::command_line_style::unix_style & ~po::command_line_style::allow_guessing)
-        .extra_style_parser(operand_parser(command, arguments));
+        .style(po::command_line_style::unix_style & ~po::command_line_style::allow_guessing);
     for (const po::option& option : parser.run().options) {
-      std::vector<std::string>& values = arguments.options[option.string_key];
+      std::vector<std::string>& values =
+          option.position_key >= 0 ? arguments.operands : arguments.options[option.string_key];
       values.insert(values.end(), option.value.begin(), option.value.end());
     }
   } catch (const po::error& error) {

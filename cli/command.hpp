@@ -52,7 +52,7 @@ struct Registration {
   explicit Registration(Command command) { commands().emplace(command.name, command); }
 };
 
-Arguments parse_arguments(const Command& command, const std::vector<std::string>& words);
+Arguments parse_arguments(const Command& command, std::vector<std::string> words);
 
 std::string command_help(const Command& command);
 std::string overview_help();

@@ -2,6 +2,10 @@ add_library(uvmprof_options INTERFACE)
 target_include_directories(uvmprof_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(uvmprof_options INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${UVMPROF_WERROR}>:-Werror>>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 sees overlap in every `"text" + std::string`.
+  target_compile_options(uvmprof_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
+endif()
 
 # uvmprof_layer(NAME DEPENDENCY...): the static library uvmprof_NAME, from every source under this folder.
 function(uvmprof_layer name)

@@ -25,7 +25,10 @@ foreach(source IN LISTS examples)
 endforeach()
 
 # Linked as nvcc links by default.
-set_target_properties(upload_by_fault PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+set_target_properties(upload_by_fault self_test PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+
+set_target_properties(self_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${UVMPROF_PRIVATE_DIR})
+install(TARGETS self_test DESTINATION ${UVMPROF_PRIVATE_DIR})
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/ecosystems/CMakeLists.txt)
   add_subdirectory(ecosystems)

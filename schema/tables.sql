@@ -16,7 +16,8 @@ CREATE TABLE _processes (
   signal INTEGER, page_bytes INTEGER, driver_version TEXT, cuda_version TEXT, cupti_version TEXT,
   cupti_library TEXT, source TEXT, source_note TEXT, detail TEXT, omitted_rows INTEGER);
 
-CREATE TABLE _coverage (process_id INTEGER REFERENCES _processes, event_kind TEXT, state TEXT, lost INTEGER);
+CREATE TABLE _coverage (
+  process_id INTEGER REFERENCES _processes, event_kind TEXT, state TEXT, lost INTEGER, asked_for INTEGER);
 
 CREATE TABLE _devices (
   id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES _processes, ordinal INTEGER, name TEXT, uuid TEXT,
@@ -101,7 +102,7 @@ CREATE TABLE _candidates (
   launch_id INTEGER REFERENCES _launches, excluded INTEGER, evidence TEXT);
 
 -- A group's faults have ids from first_fault_id to last_fault_id, among those of other groups.
--- moved_bytes is what the group's faults made the driver migrate, speculation included.
+-- high_address is its highest page, and moved_bytes is what the group's faults made the driver migrate, speculation included.
 CREATE TABLE _fault_groups (
   id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES _processes, processor TEXT,
   device_id INTEGER REFERENCES _devices, client TEXT, allocation_id INTEGER REFERENCES _allocations,

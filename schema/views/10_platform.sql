@@ -92,12 +92,12 @@ CREATE VIEW recordings AS SELECT
   p.source,            -- Where faults and migrations came from: driver, cupti or imported.
   p.source_note,       -- Why that source was taken, and anything that limited it.
   p.detail,            -- What was asked for: full, faults or crash.
-  (SELECT CASE WHEN max(state = 'lossy') THEN 'lossy' WHEN max(state = 'unknown') THEN 'unknown'
-               WHEN max(state = 'complete') THEN 'complete' ELSE 'not_recorded' END
-   FROM _coverage WHERE process_id = p.id)
+  (SELECT CASE WHEN coalesce(max(state = 'not_recorded'), 1) THEN 'not_recorded' WHEN max(state = 'lossy') THEN 'lossy'
+               WHEN max(state = 'unknown') THEN 'unknown' ELSE 'complete' END
+   FROM _coverage WHERE process_id = p.id AND asked_for)
     AS completeness,   -- The worst coverage state among the kinds asked for.
-  (SELECT CASE WHEN sum(lost) > 0 OR NOT max(state IN ('lossy', 'unknown')) THEN sum(lost) END
-   FROM _coverage WHERE process_id = p.id)
+  (SELECT CASE WHEN sum(lost) > 0 OR min(state = 'complete') THEN sum(lost) END
+   FROM _coverage WHERE process_id = p.id AND asked_for)
     AS lost_events,    -- Events known to be missing; NULL if some may be and none was counted.
   p.omitted_rows       -- Faults and migrations that are in the totals but, past the size cap, have no row.
 FROM _processes p;

@@ -44,7 +44,7 @@ class ProfileBuilder {
   // Whole encoded records (record/encoding.hpp). Events are held in memory until a Watermark passes them.
   void feed(Process process, std::span<const std::byte> records);
 
-  // No more records will come for it.
+  // No more records will come for it, except perhaps its ProcessEnd.
   void end_process(Process process);
 
   // Ends the remaining processes and writes the run. Call conclude() once all runs are in.

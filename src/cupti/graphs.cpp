@@ -30,10 +30,16 @@ struct Graphs {
   std::unordered_map<CUgraphExec, Executable> executables;
 };
 
-// The clones made by the instantiation in progress on this thread, by their originals.
+// The instantiation in progress on this thread. A child graph's nodes are moved into their parent as it goes.
 struct Instantiation {
+  struct Clone {
+    CUgraphNode handle;  // null once destroyed
+    uint64_t id;
+  };
+
   bool active = false;
-  std::unordered_map<CUgraphNode, uint64_t> clones;
+  std::unordered_map<CUgraphNode, CUgraphNode> sources;  // by clone
+  std::unordered_map<CUgraphNode, Clone> latest_clones;  // by source
 };
 
 template <typename Parameters>
@@ -160,7 +166,9 @@ struct Instantiate {
     Executable executable{.nodes = nodes_of(request.hGraph)};
     if (cuptiGetGraphExecId(*request.phGraphExec, &executable.id) != CUPTI_SUCCESS) return;
     for (Node& node : executable.nodes) {
-      node.id = done.clones[node.source];
+      auto [clone, id] = done.latest_clones[node.source];
+      if (clone != nullptr) cuptiGetGraphNodeId(clone, &id);
+      node.id = id;
       journal(executable.id, node);
     }
     Graphs& graphs = process_state<Graphs>();
@@ -230,7 +238,11 @@ void on_node_created(const CUpti_GraphData& graph) {
 
 void on_node_cloned(const CUpti_GraphData& graph) {
   if (Instantiation& instantiation = thread_state<Instantiation>(); instantiation.active) {
-    cuptiGetGraphNodeId(graph.node, &instantiation.clones[graph.originalNode]);
+    const auto earlier = instantiation.sources.find(graph.originalNode);
+    CUgraphNode source = earlier == instantiation.sources.end() ? graph.originalNode : earlier->second;
+    instantiation.sources[graph.node] = source;
+    Instantiation::Clone& clone = instantiation.latest_clones[source] = {graph.node};
+    cuptiGetGraphNodeId(graph.node, &clone.id);
     return;
   }
   Graphs& graphs = process_state<Graphs>();
@@ -241,6 +253,11 @@ void on_node_cloned(const CUpti_GraphData& graph) {
 }
 
 void on_node_destroyed(const CUpti_GraphData& graph) {
+  Instantiation& instantiation = thread_state<Instantiation>();
+  if (const auto source = instantiation.sources.extract(graph.node)) {
+    CUgraphNode& latest = instantiation.latest_clones[source.mapped()].handle;
+    if (latest == graph.node) latest = nullptr;
+  }
   Graphs& graphs = process_state<Graphs>();
   const std::lock_guard lock(graphs.mutex);
   graphs.made_at.erase(graph.node);

@@ -23,6 +23,14 @@ void check(int result, sqlite3_stmt* statement) {
 
 }  // namespace
 
+std::string file_uri(const std::string& path) {
+  std::string uri = path.starts_with('/') ? "file://" : "file:./";
+  for (const char letter : path) {
+    uri += letter == '%' ? "%25" : letter == '?' ? "%3f" : letter == '#' ? "%23" : std::string(1, letter);
+  }
+  return uri;
+}
+
 void Statement::Finalize::operator()(sqlite3_stmt* handle) const { sqlite3_finalize(handle); }
 
 bool Statement::step() {
@@ -82,10 +90,13 @@ void Database::Close::operator()(sqlite3* handle) const { sqlite3_close_v2(handl
 Database::Database(const std::string& path, Mode mode) {
   const int access =
       mode == Mode::read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
-  // SQLite may be built to read a name that begins with "file:" as a URI.
-  const std::string name = path.starts_with("file:") ? "./" + path : path;
+  // Immutable, so that reading a file never makes a lock or a side file beside it.
+  const std::string uri = path == ":memory:" || path.empty()
+                              ? path
+                              : file_uri(path) + (mode == Mode::read_only ? "?immutable=1" : "");
   sqlite3* opened = nullptr;
-  const int result = sqlite3_open_v2(name.c_str(), &opened, access | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int result =
+      sqlite3_open_v2(uri.c_str(), &opened, access | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI, nullptr);
   handle_.reset(opened);
   if (result != SQLITE_OK) throw Error("cannot open " + path + ": " + sqlite3_errstr(result));
 }

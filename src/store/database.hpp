@@ -73,6 +73,9 @@ class Statement {
   std::unique_ptr<sqlite3_stmt, Finalize> handle_;
 };
 
+// A path as SQLite's URIs spell it.
+std::string file_uri(const std::string& path);
+
 // One connection, for one thread at a time.
 class Database {
  public:

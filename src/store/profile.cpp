@@ -33,6 +33,10 @@ Database open_profile(const std::string& path) {
                             kFormatVersion),
                 "Install a newer uvmprof.");
   }
+  if (database.integer("PRAGMA page_count").value_or(0) * database.integer("PRAGMA page_size").value_or(0) >
+      status.st_size) {
+    throw Error(path + ": the profile is damaged or cut short", "Copy it again from where it was recorded.");
+  }
   return database;
 }
 

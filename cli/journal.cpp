@@ -1,0 +1,76 @@
+#include "journal.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+
+namespace uvmprof::cli {
+namespace {
+
+using nlohmann::json;
+
+constexpr int kJournalFormat = 1;
+
+std::string run_file(const std::string& journal) { return journal + "/run.json"; }
+
+json to_json(std::optional<int64_t> number) { return number ? json(*number) : json(); }
+
+std::optional<int64_t> optional_number(const json& value) {
+  return value.is_null() ? std::nullopt : std::optional(value.get<int64_t>());
+}
+
+}  // namespace
+
+void save_run(const std::string& journal, const JournalledRun& run) {
+  const analysis::RunFacts& facts = run.facts;
+  const json saved = {{"format", kJournalFormat},
+                      {"origin_ns", run.origin_ns},
+                      {"command", facts.command},
+                      {"host", facts.host},
+                      {"started_at", facts.started_at},
+                      {"duration_ns", to_json(facts.duration_ns)},
+                      {"exit_code", to_json(facts.exit_code)},
+                      {"signal", to_json(facts.signal)},
+                      {"tool_version", facts.tool_version},
+                      {"driver_parameters", facts.driver_parameters}};
+  const std::string text = saved.dump(1, ' ', false, json::error_handler_t::replace) + "\n";
+  if (!run::replace_file(run_file(journal), std::as_bytes(std::span(text)))) {
+    throw Error("cannot write the journal in " + journal + ": " + errno_text(),
+                "Point TMPDIR at a disk with room.");
+  }
+}
+
+JournalledRun load_run(const std::string& journal) {
+  constexpr const char* kWhereJournalsAre =
+      "Name the directory that --keep-journal made, or a uvmprof-* directory left in TMPDIR.";
+  const std::optional<std::string> text = read_file(run_file(journal));
+  if (!text) throw Error(journal + " is not a uvmprof journal: run.json: " + errno_text(), kWhereJournalsAre);
+  try {
+    const json saved = json::parse(*text);
+    if (saved.at("format") > kJournalFormat)
+      throw Error(journal + " was written by a newer uvmprof", "Install that version.");
+    return {.facts = {.command = saved.at("command"),
+                      .host = saved.at("host"),
+                      .started_at = saved.at("started_at"),
+                      .duration_ns = optional_number(saved.at("duration_ns")),
+                      .exit_code = optional_number(saved.at("exit_code")),
+                      .signal = optional_number(saved.at("signal")),
+                      .tool = "uvmprof",
+                      .tool_version = saved.at("tool_version"),
+                      .driver_parameters = saved.at("driver_parameters")},
+            .origin_ns = saved.at("origin_ns")};
+  } catch (const json::exception&) {
+    throw Error(run_file(journal) + " is damaged", "Copy the journal again from where it was recorded.");
+  }
+}
+
+std::string symbols_file(const std::string& journal) { return journal + "/symbols.json"; }
+
+run::RecordSink sink_into(analysis::ProfileBuilder& builder) {
+  return {[&builder] { return builder.add_process(); },
+          [&builder](size_t process, std::span<const std::byte> records) { builder.feed(process, records); },
+          [&builder](size_t process) { builder.end_process(process); }};
+}
+
+}  // namespace uvmprof::cli

@@ -1,0 +1,106 @@
+#include "recording.hpp"
+
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <ctime>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "journal.hpp"
+#include "record/clock.hpp"
+#include "run/output_name.hpp"
+#include "run/supervise.hpp"
+#include "uvm/driver.hpp"
+
+namespace uvmprof::cli {
+namespace {
+
+constexpr int64_t kBytesPerEventRow = 48;
+constexpr int64_t kCrashJournalBytes = int64_t{128} << 20;
+
+std::string utc_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  char text[32];
+  return {text, std::strftime(text, sizeof text, "%FT%TZ", gmtime_r(&now, &parts))};
+}
+
+record::Settings settings_for(const RecordingRequest& request, const Journal& journal, int64_t origin_ns) {
+  record::Settings settings = request.settings;
+  settings.journal = journal.path();
+  settings.open_ns = origin_ns + request.delay_ns;
+  if (request.duration_ns) settings.close_ns = settings.open_ns + *request.duration_ns;
+  return settings;
+}
+
+uint64_t most_journal_bytes(const RecordingRequest& request) {
+  if (request.kept_journal) return UINT64_MAX;
+  return request.most_bytes.value_or(request.settings.detail == record::Detail::crash ? kCrashJournalBytes
+                                                                                      : INT64_MAX);
+}
+
+}  // namespace
+
+Journal::Journal(const std::optional<std::string>& kept) : kept_(kept.has_value()) {
+  const std::string folder = temporary_directory();
+  // Absolute, because the program may change its directory.
+  path_ =
+      std::filesystem::absolute(kept.value_or(folder + "/uvmprof-" + std::to_string(getpid()) + "-XXXXXX"));
+  if (kept && mkdir(path_.c_str(), 0700) != 0) {
+    throw Error("cannot make the journal " + *kept + ": " + errno_text(), "Name a new directory.");
+  }
+  if (!kept && mkdtemp(path_.data()) == nullptr) {
+    throw Error("cannot make a journal in " + folder + ": " + errno_text(),
+                "Point TMPDIR at a writable local disk.");
+  }
+}
+
+void Journal::remove(bool even_if_kept) const {
+  std::error_code ignored;
+  if (!kept_ || even_if_kept) std::filesystem::remove_all(path_, ignored);
+}
+
+void record_run(const RecordingRequest& request, const Journal& journal, run::Program& program,
+                store::Database& database) {
+  JournalledRun run{.facts = {.command = shell_command(request.command),
+                              .host = run::host_name(),
+                              .started_at = utc_now(),
+                              .tool = "uvmprof",
+                              .tool_version = UVMPROF_VERSION,
+                              .driver_parameters = uvm::module_parameters()},
+                    .origin_ns = record::now_ns()};
+  symbols::Symbolizer symbolizer;
+  analysis::ProfileBuilder builder(
+      database, symbolizer,
+      {.origin_ns = run.origin_ns,
+       .most_event_rows = request.most_bytes.value_or(INT64_MAX) / kBytesPerEventRow});
+  run::JournalFollower follower(journal.path(), sink_into(builder), most_journal_bytes(request));
+  try {
+    save_run(journal.path(), run);
+    run::Environment environment = run::recording_environment(settings_for(request, journal, run.origin_ns));
+    environment.insert(request.environment.begin(), request.environment.end());
+    program.start(request.command, environment);
+  } catch (const Error&) {
+    journal.remove(true);
+    throw;
+  }
+  run::supervise(program, follower);
+
+  const int status = program.wait_status().value();
+  run.facts.duration_ns = record::now_ns() - run.origin_ns;
+  (WIFSIGNALED(status) ? run.facts.signal : run.facts.exit_code) =
+      WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+  // The first CUDA program since boot is what loads the module.
+  if (run.facts.driver_parameters.empty()) run.facts.driver_parameters = uvm::module_parameters();
+  builder.finish(run.facts);
+  if (request.kept_journal) {
+    save_run(journal.path(), run);
+    follower.pack();
+    symbolizer.save(symbols_file(journal.path()));
+  }
+}
+
+}  // namespace uvmprof::cli

@@ -1,0 +1,234 @@
+#include "analysis/link/address_space.hpp"
+
+namespace uvmprof::analysis {
+namespace {
+
+using record::EndReason;
+using record::EventKind;
+using record::word;
+
+constexpr size_t kMostEndedRanges = 1 << 16;
+
+// The first entry that ends after `address`.
+template <typename Map>
+auto first_from(Map& level, uint64_t address) {
+  const auto after = level.upper_bound(address);
+  return after != level.begin() && std::prev(after)->second->range.end > address ? std::prev(after) : after;
+}
+
+template <typename Map>
+const AllocationPtr& containing(const Map& level, uint64_t address) {
+  static const AllocationPtr none;
+  const auto entry = first_from(level, address);
+  return entry != level.end() && entry->first <= address ? entry->second : none;
+}
+
+template <typename Map>
+void erase_overlapping(Map& level, AddressRange range) {
+  level.erase(first_from(level, range.start), level.lower_bound(range.end));
+}
+
+}  // namespace
+
+AllocationPtr AddressSpace::insert(const record::Allocate& made, Id name) {
+  const AddressRange range = AddressRange::sized(made.address, std::max<uint64_t>(made.bytes, 1));
+  if (range.start == range.end) return nullptr;
+  ByAddress& level = made.is_block != 0 ? blocks_ : outer_;
+  // Another thread's free may not have returned yet, or the source may not report frees.
+  for (auto entry = first_from(level, range.start); entry != level.end() && entry->first < range.end;) {
+    entry = end(level, entry, made.time_ns, EndReason::replaced, 0);
+  }
+  AllocationPtr allocation(new Allocation(), [this](Allocation* unused) { finished_.emplace_back(unused); });
+  allocation->id = process_.tables.allocations.next_id();
+  allocation->range = range;
+  allocation->made = made;
+  allocation->place = process_.code.place(made.stack);
+  allocation->name = name != 0 ? name : allocation->place.variable;
+  allocation->attached_to_host = made.attached_to_host != 0;
+  if (made.is_block == 0) {
+    erase_overlapping(ended_, range);
+  } else if (const AllocationPtr& pool = containing(outer_, range.start)) {
+    allocation->pool = pool->id;
+    allocation->made.kind = pool->made.kind;
+    allocation->made.device = pool->made.device;
+    allocation->reachable_in_place = pool->reachable_in_place;
+    allocation->attached_to_host = pool->attached_to_host;
+    allocation->attached_stream = pool->attached_stream;
+    pool->has_row_for_sure = true;
+  }
+  return level[range.start] = std::move(allocation);
+}
+
+void AddressSpace::allocate(const record::Allocate& made) {
+  insert(made, process_.code.name(made.name));
+  write_finished();
+}
+
+void AddressSpace::add_variable(const record::Variable& variable) {
+  const AllocationPtr allocation = insert({.time_ns = variable.loaded_ns,
+                                           .address = variable.address,
+                                           .bytes = variable.bytes,
+                                           .context = variable.context,
+                                           .kind = variable.kind},
+                                          process_.code.symbol(variable.name));
+  if (allocation) allocation->is_variable = true;
+}
+
+AddressSpace::ByAddress::iterator AddressSpace::end(ByAddress& level, ByAddress::iterator entry,
+                                                    int64_t time_ns, EndReason reason, Id site) {
+  const AllocationPtr allocation = entry->second;
+  allocation->free_ns = time_ns;
+  allocation->end_reason = reason;
+  allocation->free_site = site;
+  if (&level == &outer_) {
+    const AddressRange range = allocation->range;
+    for (auto block = first_from(blocks_, range.start); block != blocks_.end() && block->first < range.end;) {
+      block = end(blocks_, block, time_ns, reason, site);
+    }
+    erase_overlapping(ended_, range);
+    ended_[range.start] = allocation;
+    ended_order_.emplace_back(range.start, allocation->id);
+    if (ended_order_.size() > kMostEndedRanges) {
+      const auto oldest = ended_.find(ended_order_.front().first);
+      if (oldest != ended_.end() && oldest->second->id == ended_order_.front().second) ended_.erase(oldest);
+      ended_order_.pop_front();
+    }
+  }
+  return level.erase(entry);
+}
+
+AllocationPtr AddressSpace::free(const record::Free& freed) {
+  ByAddress& level = freed.is_block != 0 ? blocks_ : outer_;
+  const auto entry = level.find(freed.address);
+  // One made since the call began is the address's next owner.
+  if (entry == level.end() || (freed.call_ns != 0 && entry->second->made.time_ns > freed.call_ns))
+    return nullptr;
+  AllocationPtr allocation = entry->second;
+  end(level, entry, freed.time_ns, freed.reason, process_.code.place(freed.stack).site);
+  return allocation;
+}
+
+std::vector<AllocationPtr> AddressSpace::destroy_context(const record::ContextDestroyed& destroyed) {
+  std::vector<AllocationPtr> ended;
+  const Id site = process_.code.place(destroyed.stack).site;
+  for (auto entry = outer_.begin(); entry != outer_.end();) {
+    if (entry->second->made.context == destroyed.context) {
+      ended.push_back(entry->second);
+      entry = end(outer_, entry, destroyed.time_ns, EndReason::context_destroyed, site);
+    } else {
+      ++entry;
+    }
+  }
+  return ended;
+}
+
+void AddressSpace::advise(const record::Advise& advice) {
+  using enum record::AdviceKind;
+  const Id stream = advice.kind == attach_single ? process_.stream(advice.context, advice.stream) : 0;
+  const AllocationPtr& whole = containing(outer_, advice.address);
+  const AddressRange range =
+      advice.bytes == 0 && whole ? whole->range : AddressRange::sized(advice.address, advice.bytes);
+  for (const ByAddress* level : {&outer_, &blocks_}) {
+    for (auto entry = first_from(*level, range.start); entry != level->end() && entry->first < range.end;
+         ++entry) {
+      Allocation& allocation = *entry->second;
+      if (advice.kind < attach_global) {
+        allocation.reachable_in_place = true;
+      } else {
+        allocation.attached_to_host = advice.kind == attach_host;
+        allocation.attached_stream = stream;
+      }
+    }
+  }
+  if (process_.keeps_only_crash_evidence()) return;
+  const AllocationPtr& target = at(advice.address);
+  process_.tables.advice.append(process_.id, process_.tables.time(advice.time_ns), word(advice.kind),
+                                advice.address, advice.bytes, unless_zero(target ? target->id : 0),
+                                unless_zero(process_.device(advice.device)), unless_zero(stream),
+                                unless_zero(process_.code.place(advice.stack).site));
+}
+
+const AllocationPtr& AddressSpace::at(uint64_t address) const {
+  const AllocationPtr& block = containing(blocks_, address);
+  return block ? block : containing(outer_, address);
+}
+
+const AllocationPtr& AddressSpace::ended_at(uint64_t address) const { return containing(ended_, address); }
+
+void AddressSpace::overlapping(AddressRange range, std::vector<Allocation*>& out) const {
+  const auto first = static_cast<ptrdiff_t>(out.size());
+  for (auto entry = first_from(blocks_, range.start); entry != blocks_.end() && entry->first < range.end;
+       ++entry) {
+    out.push_back(entry->second.get());
+  }
+  for (auto entry = first_from(outer_, range.start); entry != outer_.end() && entry->first < range.end;
+       ++entry) {
+    const auto carved_from_it = [&](const Allocation* block) { return block->pool == entry->second->id; };
+    if (std::none_of(out.begin() + first, out.end(), carved_from_it)) out.push_back(entry->second.get());
+    if (entry->second->range.end >= range.end) break;
+  }
+}
+
+uint64_t AddressSpace::next_edge(uint64_t address) const {
+  uint64_t edge = UINT64_MAX;
+  for (const ByAddress* level : {&outer_, &blocks_}) {
+    const auto entry = first_from(*level, address);
+    if (entry != level->end())
+      edge = std::min(edge, entry->first > address ? entry->first : entry->second->range.end);
+  }
+  return edge;
+}
+
+void AddressSpace::write(const Allocation& allocation) {
+  Tables& tables = process_.tables;
+  const uint64_t page_bytes = process_.page_bytes();
+  int64_t both_pages = 0;
+  AddressRange run{};
+  const auto write_run = [&] {
+    if (run.start != run.end) tables.contested_pages.add(allocation.id, run.start, run.end - run.start);
+  };
+  allocation.cpu_pages.for_each_shared(allocation.gpu_pages, [&](uint64_t page) {
+    ++both_pages;
+    if (page != run.end) {
+      write_run();
+      run.start = page;
+    }
+    run.end = page + page_bytes;
+  });
+  write_run();
+
+  const bool knows_cpu = process_.records(EventKind::cpu_fault);
+  const bool knows_gpu = process_.records(EventKind::gpu_fault) && process_.has_every_fault();
+  const record::Allocate& made = allocation.made;
+  tables.allocations.add(
+      allocation.id, process_.id, word(made.kind), unless_zero(allocation.name), made.address, made.bytes,
+      unless_zero(allocation.pool), unless_zero(process_.device(made.device)),
+      unless_zero(
+          allocation.is_variable
+              ? process_.code.literal(made.kind == record::MemoryKind::managed ? "__managed__" : "__device__")
+              : process_.code.name(made.api)),
+      unless_zero(made.thread), unless_zero(allocation.place.stack), unless_zero(allocation.place.site),
+      tables.time(made.time_ns), tables.time(allocation.free_ns),
+      allocation.free_ns ? word(allocation.end_reason) : nullptr, unless_zero(allocation.free_site),
+      only_if(knows_cpu, allocation.cpu_pages.size()), only_if(knows_gpu, allocation.gpu_pages.size()),
+      only_if(knows_cpu && knows_gpu, both_pages));
+}
+
+void AddressSpace::write_finished() {
+  for (const std::unique_ptr<Allocation>& allocation : finished_) {
+    // A long job that only watches for a crash keeps just what the end may need.
+    if (finishing_ || allocation->has_row_for_sure || !process_.keeps_only_crash_evidence())
+      write(*allocation);
+  }
+  finished_.clear();
+}
+
+void AddressSpace::finish() {
+  finishing_ = true;
+  blocks_.clear();
+  outer_.clear();
+  ended_.clear();
+  write_finished();
+}
+
+}  // namespace uvmprof::analysis

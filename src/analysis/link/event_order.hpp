@@ -1,0 +1,69 @@
+// Puts events in time order and holds them until what they depend on has arrived.
+//
+// Events wait in memory until the sources' watermark passes them, which takes a fraction of a second. Sorted,
+// they then queue for the GPU times of the launches before them. One long kernel can hold those back for
+// hours, so that queue spills to disk.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "base/handles.hpp"
+#include "record/encoding.hpp"
+
+namespace uvmprof::analysis {
+
+// Every event begins with its time.
+inline int64_t time_of(record::View event) {
+  return *reinterpret_cast<const int64_t*>(event.encoded().data() + sizeof(record::Header));
+}
+
+class EventOrder {
+ public:
+  void add(record::View event);
+
+  // No event older than this is still to come. One that comes anyway is passed on as it arrives.
+  void advance(int64_t watermark_ns);
+
+  // The oldest sorted event, valid until pop().
+  std::optional<record::View> front() {
+    if (offset_ == head_.size() && !load_next_chunk()) return std::nullopt;
+    return record::View(head_.data() + offset_);
+  }
+
+  void pop() { offset_ += record::View(head_.data() + offset_).encoded().size(); }
+
+ private:
+  struct Key {
+    int64_t time_ns;
+    uint64_t rank;  // among events of the same time
+    size_t offset;
+  };
+
+  struct Chunk {
+    std::vector<std::byte> bytes;  // empty while on disk
+    size_t size;
+    int64_t file_offset;
+  };
+
+  void release(int64_t watermark_ns);
+  void enqueue(std::vector<std::byte> bytes);
+  bool load_next_chunk();
+
+  record::Buffer unsorted_;
+  record::Buffer spare_;
+  std::vector<Key> keys_;
+  size_t sorted_keys_ = 0;
+  uint64_t arrivals_ = 0;
+  int64_t released_ns_ = 0;
+
+  std::deque<Chunk> chunks_;
+  size_t bytes_in_memory_ = 0;
+  std::vector<std::byte> head_;
+  size_t offset_ = 0;
+  FileDescriptor spill_;
+  int64_t spilled_bytes_ = 0;
+};
+
+}  // namespace uvmprof::analysis

@@ -1,0 +1,241 @@
+#include "analysis/link/faults.hpp"
+
+#include "record/clock.hpp"
+
+namespace uvmprof::analysis {
+namespace {
+
+using record::Access;
+using record::EventKind;
+
+// How long after a fault its migration can still begin.
+constexpr int64_t kCpuPatienceNs = 50 * record::kMillisecond;
+constexpr int64_t kBatchPatienceNs = record::kSecond;
+constexpr size_t kMostOpenOnCpu = 256;
+// The driver's own limit is a few hundred. This one bounds the work on a damaged journal.
+constexpr size_t kLargestBatch = 8192;
+
+int strength(Access access) { return access == Access::prefetch ? 0 : static_cast<int>(access); }
+
+uint64_t distance(uint64_t address, AddressRange range) {
+  return range.contains(address) ? 0
+         : address < range.start ? range.start - address
+                                 : address - range.end + 1;
+}
+
+}  // namespace
+
+Faults::Pending& Faults::begin(int64_t time_ns, uint64_t address, Access access, bool is_gpu) {
+  Pending& pending = pending_.emplace_back();
+  Fault& fault = pending.fault;
+  fault.id = process_.take_event_row() ? process_.tables.faults.next_id() : 0;
+  fault.time_ns = pending.busy_until_ns = time_ns;
+  fault.address = address;
+  fault.access = access;
+  fault.is_gpu = is_gpu;
+  return pending;
+}
+
+// True stands only if no migration of the page follows, so it needs every migration.
+std::optional<bool> Faults::looks_untouched(uint64_t address) const {
+  if (residency_.side(address) != Side::unseen) return false;
+  return only_if(process_.records(EventKind::migration) && !has_gap_, true);
+}
+
+void Faults::add(const record::CpuFault& event) {
+  // A thread has one fault at a time. CUPTI names no thread, so there the oldest gives way.
+  const auto earlier = std::find_if(open_on_cpu_.begin(), open_on_cpu_.end(),
+                                    [&](const Pending* open) { return open->fault.thread == event.thread; });
+  if (event.thread != 0 && earlier != open_on_cpu_.end()) close_cpu(**earlier, event.time_ns);
+  if (open_on_cpu_.size() == kMostOpenOnCpu) close_cpu(*open_on_cpu_.front(), INT64_MAX);
+
+  const AddressRange page = page_at(event.address);
+  Pending& pending = *open_on_cpu_.emplace_back(&begin(event.time_ns, page.start, event.access, false));
+  Fault& fault = pending.fault;
+  fault.thread = event.thread;
+  fault.line = threads_.line_of(event);
+  fault.range = threads_.range(event.thread);
+
+  // Without migrations, speculation may have moved the page unseen: only the block's latest taker is
+  // believed.
+  const bool sees_moves = process_.records(EventKind::migration);
+  AttributionPtr taker = residency_.taker(page.start);
+  if (!sees_moves && !residency_.is_latest_taker(page.start)) taker = nullptr;
+  fault.first_touch = taker ? false : looks_untouched(page.start);
+  fault.attribution =
+      witness_.cpu_access(page, {&taker, taker ? 1U : 0U},
+                          sees_moves && process_.has_every_fault() ? Link::exact : Link::inferred,
+                          sees_moves && !has_gap_ ? Link::none : Link::not_recorded);
+  residency_.move(page, Side::host);
+
+  const std::vector<AllocationPtr>& allocations = fault.attribution->allocations;
+  const auto is_restricted = [](const AllocationPtr& allocation) {
+    return allocation->made.kind == record::MemoryKind::managed && !allocation->attached_to_host;
+  };
+  if (allocations.empty() || !std::all_of(allocations.begin(), allocations.end(), is_restricted)) return;
+  Launch* kernel = nullptr;
+  for (const AllocationPtr& allocation : allocations) {
+    kernel = timeline_.unsynchronized_kernel(event.thread, allocation->attached_stream, event.time_ns);
+    if (kernel == nullptr) return;
+  }
+  kernel->was_candidate = true;
+  fault.unsynchronized_launch = kernel->id;
+}
+
+void Faults::close_cpu(Pending& pending, int64_t before_ns) {
+  pending.is_open = false;
+  Fault& fault = pending.fault;
+  if (fault.moved_bytes > 0)
+    fault.service_ns = std::max(fault.time_ns, std::min(pending.busy_until_ns, before_ns)) - fault.time_ns;
+  std::erase(open_on_cpu_, &pending);
+}
+
+Cause Faults::cause_on_cpu(AddressRange range, int64_t until_ns) {
+  Pending* best = nullptr;
+  bool is_certain = true;
+  for (Pending* open : open_on_cpu_) {
+    if (block_of(open->fault.address) != block_of(range.start)) continue;
+    if (best != nullptr && best->fault.thread != open->fault.thread) is_certain = false;
+    // The latest, unless an earlier one still waits for this very page.
+    if (best == nullptr || !range.contains(best->fault.address) || best->fault.moved_bytes > 0) best = open;
+  }
+  if (best == nullptr) return {};
+  Fault& fault = best->fault;
+  best->busy_until_ns = std::max(best->busy_until_ns, until_ns);
+  fault.moved_bytes += range.end - range.start;
+  // The page was on a GPU though nothing showed it going there: it was filled beside a page that faulted.
+  if (range.contains(fault.address)) fault.first_touch = false;
+  if (fault.attribution->takers.empty() && !fault.attribution->verdict) {
+    fault.attribution = witness_.cpu_access(
+        page_at(fault.address), residency_.neighbouring_takers(fault.address), Link::inferred, Link::none);
+  }
+  return {&fault, is_certain || range.contains(fault.address)};
+}
+
+Faults::Batch& Faults::batch_for(record::ProcessorIndex processor, record::Client client) {
+  for (Batch& batch : batches_) {
+    if (batch.processor == processor && batch.client == client) return batch;
+  }
+  return batches_.emplace_back(Batch{processor, client});
+}
+
+void Faults::add(const record::GpuFault& entry) {
+  Batch& batch = batch_for(entry.processor, entry.client);
+  if (batch.number != entry.batch || batch.faults.size() == kLargestBatch) close(batch, batch.busy_until_ns);
+  batch.number = entry.batch;
+  batch.busy_until_ns = std::max(batch.busy_until_ns, entry.time_ns);
+  const Interval raised = clocks_[entry.processor].raised(entry.time_ns, entry.gpu_time_ns);
+
+  // A batch is serviced in address order, so a duplicate is nearly always of the last page.
+  const AddressRange page = page_at(entry.address);
+  if (page.start <= batch.highest_address) {
+    const auto same = std::find_if(batch.faults.rbegin(), batch.faults.rend(),
+                                   [&](const Pending* other) { return other->fault.address == page.start; });
+    if (same != batch.faults.rend()) {
+      Fault& fault = (*same)->fault;
+      ++fault.count;
+      if (strength(entry.access) > strength(fault.access)) fault.access = entry.access;
+      return;
+    }
+  }
+  batch.highest_address = std::max(batch.highest_address, page.start);
+  Fault& fault = batch.faults.emplace_back(&begin(entry.time_ns, page.start, entry.access, true))->fault;
+  fault.client = entry.client;
+  fault.device = process_.device_of_processor(entry.processor);
+  fault.attribution =
+      witness_.gpu_access(fault.device, entry.time_ns, raised, page, entry.client, Sighting::touched);
+  fault.first_touch = fault.attribution->allocations.empty() ? std::nullopt : looks_untouched(page.start);
+  // A fault on a page that is on the GPU already takes nothing from the host.
+  if (residency_.side(page.start) != Side::gpu || !process_.records(EventKind::migration)) {
+    residency_.move(page, fault.first_touch == true ? Side::gpu : residency_.side(page.start),
+                    fault.attribution);
+  }
+}
+
+void Faults::add(const record::SampledBatch& sample) {
+  Batch batch{sample.processor};
+  const AddressRange page = page_at(sample.address);
+  Fault& fault = batch.faults.emplace_back(&begin(sample.time_ns, page.start, sample.access, true))->fault;
+  fault.count = sample.count;
+  fault.device = process_.device_of_processor(sample.processor);
+  fault.attribution = witness_.gpu_access(fault.device, sample.time_ns, {sample.time_ns, sample.time_ns},
+                                          page, record::Client::unknown, Sighting::sample);
+  if (residency_.side(page.start) == Side::unseen) residency_.move(page, Side::gpu, fault.attribution);
+  close(batch, std::clamp(sample.end_ns, sample.time_ns, sample.time_ns + 100 * kBatchPatienceNs));
+}
+
+void Faults::add(const record::Replay& replay) {
+  const int64_t ran_ns = clocks_[replay.processor].replayed(replay.time_ns, replay.gpu_time_ns);
+  // Every process hears of every replay, its own or not.
+  Batch& batch = batch_for(replay.processor, replay.client);
+  if (batch.number == replay.batch)
+    close(batch, std::clamp(ran_ns, replay.time_ns, replay.time_ns + kBatchPatienceNs));
+}
+
+Cause Faults::cause_on_gpu(record::ProcessorIndex processor, AddressRange range, int64_t until_ns) {
+  Cause cause;
+  for (Batch& batch : batches_) {
+    if (batch.processor != processor) continue;
+    // The driver migrates a block right after it has reported that block's faults.
+    bool in_block = false;
+    for (auto pending = batch.faults.rbegin(); pending != batch.faults.rend(); ++pending) {
+      Fault& fault = (*pending)->fault;
+      if (block_of(fault.address) != block_of(range.start)) {
+        if (in_block) break;
+        continue;
+      }
+      in_block = true;
+      if (range.contains(fault.address)) fault.first_touch = false;
+      if (cause.fault != nullptr && cause.fault->attribution != fault.attribution) cause.is_certain = false;
+      if (cause.fault == nullptr || distance(fault.address, range) <= distance(cause.fault->address, range))
+        cause.fault = &fault;
+    }
+    if (in_block) batch.busy_until_ns = std::max(batch.busy_until_ns, until_ns);
+  }
+  if (cause.fault != nullptr) cause.fault->moved_bytes += range.end - range.start;
+  return cause;
+}
+
+// The batch's time is shared out: each fault has the time until the driver reached the next.
+void Faults::close(Batch& batch, int64_t end_ns) {
+  if (batch.faults.empty()) return;
+  Tables& tables = process_.tables;
+  const Fault& first = batch.faults.front()->fault;
+  const Interval time{first.time_ns, std::max(end_ns, batch.faults.back()->fault.time_ns)};
+  const Id id = tables.batches.next_id();
+  int64_t entries = 0;
+  for (size_t index = 0; index < batch.faults.size(); ++index) {
+    Fault& fault = batch.faults[index]->fault;
+    const int64_t next_ns =
+        index + 1 < batch.faults.size() ? batch.faults[index + 1]->fault.time_ns : time.latest_ns;
+    fault.service_ns = std::max<int64_t>(0, next_ns - fault.time_ns);
+    fault.batch = id;
+    fault.batch_time = time;
+    entries += fault.count;
+    batch.faults[index]->is_open = false;
+  }
+  if (first.id != 0) {
+    tables.batches.add(id, unless_zero(first.device), tables.time(time.earliest_ns),
+                       tables.time(time.latest_ns), batch.faults.size(), entries);
+  }
+  batch.faults.clear();
+  batch.highest_address = 0;
+}
+
+void Faults::write_settled(int64_t now_ns) {
+  for (; !pending_.empty(); pending_.pop_front()) {
+    Pending& oldest = pending_.front();
+    if (oldest.is_open) {
+      if (now_ns - oldest.fault.time_ns < (oldest.fault.is_gpu ? kBatchPatienceNs : kCpuPatienceNs)) return;
+      if (!oldest.fault.is_gpu) close_cpu(oldest, INT64_MAX);
+      for (Batch& batch : batches_) {
+        if (!batch.faults.empty() && batch.faults.front() == &oldest) close(batch, batch.busy_until_ns);
+      }
+    }
+    groups_.add(oldest.fault);
+  }
+}
+
+void Faults::finish() { write_settled(INT64_MAX); }
+
+}  // namespace uvmprof::analysis

@@ -1,0 +1,179 @@
+#include "analysis/link/process.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+namespace uvmprof::analysis {
+namespace {
+
+using record::Coverage;
+using record::FactKey;
+using record::word;
+
+std::string uuid_text(const record::Uuid& uuid) {
+  if (uuid == record::Uuid{}) return {};
+  std::string text = "GPU";
+  for (size_t index = 0; index < uuid.size(); ++index) {
+    const bool starts_group = index == 0 || (index >= 4 && index <= 10 && index % 2 == 0);
+    text += fmt::format("{}{:02x}", starts_group ? "-" : "", uuid[index]);
+  }
+  return text;
+}
+
+}  // namespace
+
+void Process::define(const record::ProcessStart& start) {
+  start_ = start;
+  if (!std::has_single_bit(start.page_bytes) || start.page_bytes < 4096 || start.page_bytes > 65536)
+    start_.page_bytes = 4096;
+}
+
+void Process::define(const record::Fact& fact, std::span<const char> text) {
+  std::string& value = facts_[fact.key];
+  if (fact.key != FactKey::source_note) value.clear();
+  if (!value.empty() && !text.empty()) value += "; ";
+  value.append(text.begin(), text.end());
+}
+
+void Process::define(const record::Device& described) {
+  if (device(described.ordinal) != 0) devices_[described.ordinal].facts = described;
+  processor_devices_.clear();
+}
+
+void Process::define(const record::Processor& processor) {
+  processors_[processor.index] = processor.uuid;
+  processor_devices_.clear();
+}
+
+void Process::define(const record::Context& created) {
+  context(created.id).device = device(created.device);
+  processor_devices_.clear();
+}
+
+void Process::define(const record::Stream& created) {
+  if (stream(created.context, created.id) != 0) streams_[key_of(created.context, created.id)].facts = created;
+}
+
+void Process::define(const record::CoverageReport& report) {
+  if (static_cast<size_t>(report.kind) >= coverage_.size()) return;
+  std::optional<record::CoverageReport>& worst = coverage_[static_cast<size_t>(report.kind)];
+  if (!worst) worst = report;
+  worst->state = std::max(worst->state, report.state);
+  worst->lost = std::max(worst->lost, report.lost);
+}
+
+void Process::define(const record::JournalLoss& loss) {
+  const std::string note = loss.records == 0
+                               ? "the journal is cut short"
+                               : fmt::format("{} records could not be written to the journal", loss.records);
+  define(record::Fact{FactKey::source_note}, note);
+  define(record::CoverageReport{loss.records, record::EventKind::launch, Coverage::lossy});
+}
+
+void Process::destroy_context(const record::ContextDestroyed& destroyed) {
+  Context& ended = context(destroyed.context);
+  ended.destroy_ns = destroyed.time_ns;
+  ended.destroy_site = code.place(destroyed.stack).site;
+}
+
+Id Process::device(int32_t ordinal) {
+  if (ordinal < 0) return 0;
+  const auto known = devices_.find(ordinal);
+  return known != devices_.end() ? known->second.id : (devices_[ordinal] = {tables.devices.next_id()}).id;
+}
+
+Id Process::device_of_processor(record::ProcessorIndex index) {
+  if (index == record::kCpu) return 0;
+  const auto [entry, is_new] = processor_devices_.try_emplace(index);
+  if (!is_new) return entry->second;
+  if (const auto processor = processors_.find(index); processor != processors_.end()) {
+    for (const auto& [ordinal, device] : devices_) {
+      if (device.facts && device.facts->uuid == processor->second) return entry->second = device.id;
+    }
+  }
+  // A MIG instance has a UUID other than its GPU's. With one device in use there is no doubt anyway.
+  for (const auto& [cuda_id, context] : contexts_) {
+    if (entry->second != 0 && entry->second != context.device) return entry->second = 0;
+    entry->second = context.device;
+  }
+  if (entry->second == 0 && devices_.size() == 1) entry->second = devices_.begin()->second.id;
+  return entry->second;
+}
+
+Process::Context& Process::context(uint32_t cuda_id) {
+  Context& found = contexts_[cuda_id];
+  if (found.id == 0) found.id = tables.contexts.next_id();
+  return found;
+}
+
+Id Process::device_of_context(uint32_t cuda_id) { return cuda_id == 0 ? 0 : context(cuda_id).device; }
+
+Id Process::stream(uint32_t context, uint32_t cuda_id) {
+  if (cuda_id == 0 || cuda_id == record::kAllStreams) return 0;
+  Stream& found = streams_[key_of(context, cuda_id)];
+  if (found.id == 0) found.id = tables.streams.next_id();
+  return found.id;
+}
+
+bool Process::take_event_row() {
+  const bool taken = tables.take_event_row();
+  omitted_rows_ += taken ? 0 : 1;
+  return taken;
+}
+
+void Process::write_devices() {
+  for (const auto& [key, stream] : streams_) {
+    const Context& owner = context(static_cast<uint32_t>(key[0]));
+    tables.streams.add(stream.id, id, owner.id, unless_zero(owner.device), key[1],
+                       stream.facts ? word(stream.facts->kind) : nullptr,
+                       unless_zero(stream.facts ? code.place(stream.facts->stack).site : 0));
+  }
+  for (const auto& [cuda_id, context] : contexts_) {
+    tables.contexts.add(context.id, id, unless_zero(context.device), cuda_id, tables.time(context.destroy_ns),
+                        unless_zero(context.destroy_site));
+  }
+  for (const auto& [ordinal, device] : devices_) {
+    const record::Device facts = device.facts.value_or(record::Device{});
+    tables.devices.add(
+        device.id, id, ordinal, unless_empty(code.text(facts.name)), unless_empty(uuid_text(facts.uuid)),
+        only_if(facts.compute_major != 0, fmt::format("{}.{}", facts.compute_major, facts.compute_minor)),
+        unless_zero(facts.memory_bytes), unless_empty(code.text(facts.pci_address)),
+        unless_empty(code.text(facts.link_speed)), unless_zero(facts.link_width),
+        only_if(facts.demand_paging >= 0, facts.demand_paging), word(facts.system_memory));
+  }
+}
+
+void Process::write_coverage() {
+  for (size_t index = 0; index < coverage_.size(); ++index) {
+    const auto kind = static_cast<record::EventKind>(index);
+    const std::optional<record::CoverageReport>& report = coverage_[index];
+    Coverage state = report ? report->state : Coverage::unknown;
+    if (!records(kind) && state != Coverage::lossy) state = Coverage::not_recorded;
+    const uint64_t lost = report ? report->lost : 0;
+    const bool asked = records(kind) || report.has_value();
+    tables.coverage.add(id, word(kind), word(state), only_if(lost > 0 || state == Coverage::complete, lost),
+                        asked);
+  }
+}
+
+void Process::write(Id run) {
+  using enum record::ProcessEnding;
+  const auto fact = [this](FactKey key) { return unless_empty(facts_[key]); };
+  const bool has_status = end_.status >= 0;
+  const int64_t end_ns = std::max({end_.end_ns, latest_ns, start_.start_ns});
+  tables.processes.add(id, run, unless_zero(start_.pid), unless_zero(start_.parent_pid),
+                       only_if(start_.rank >= 0, start_.rank), fact(FactKey::command),
+                       fact(FactKey::executable), std::max<int64_t>(0, tables.time(start_.start_ns)),
+                       std::max<int64_t>(0, tables.time(end_ns)), word(end_.ending),
+                       only_if(has_status && end_.ending != killed, end_.status),
+                       only_if(has_status && end_.ending == killed, end_.status), start_.page_bytes,
+                       fact(FactKey::driver_version), fact(FactKey::cuda_version),
+                       fact(FactKey::cupti_version), fact(FactKey::cupti_library),
+                       recording_.source == record::Source::automatic ? nullptr : word(recording_.source),
+                       fact(FactKey::source_note), word(recording_.detail), omitted_rows_);
+  write_devices();
+  write_coverage();
+}
+
+}  // namespace uvmprof::analysis

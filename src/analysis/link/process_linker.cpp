@@ -1,0 +1,193 @@
+#include "analysis/link/process_linker.hpp"
+
+#include "base/overloaded.hpp"
+
+namespace uvmprof::analysis {
+namespace {
+
+using namespace record;
+
+// How long past the watermark a launch waits for GPU times that were expected and have not come.
+constexpr int64_t kExecutionPatienceNs = 2 * kSecond;
+// The driver writes a variable's first value a little before CUPTI says that it exists.
+constexpr int64_t kVariableLeadNs = 20 * kMillisecond;
+// Only a damaged record is later, and arithmetic on such a time could overflow.
+constexpr int64_t kLatestEventNs = int64_t{1} << 61;
+constexpr size_t kMostAttributions = 1 << 15;
+
+}  // namespace
+
+void ProcessLinker::accept(View view) {
+  view.visit([&]<typename Record>(const Record& record, const auto&... tail) {
+    if constexpr (Event<Record>) {
+      if (record.time_ns >= 0 && record.time_ns < kLatestEventNs) order_.add(view);
+    } else if constexpr (std::is_same_v<Record, Execution>) {
+      executions_.add(record);
+    } else if constexpr (std::is_same_v<Record, Watermark>) {
+      watermark_.executions_ns = std::max(watermark_.executions_ns, record.executions_ns);
+      order_.advance(std::max<int64_t>(record.events_ns, 0));
+      link_ready_events();
+    } else if constexpr (std::is_same_v<Record, Variable>) {
+      variables_.emplace(std::clamp<int64_t>(record.loaded_ns, 0, kLatestEventNs), record);
+    } else if constexpr (requires { process_.code.define(record, tail...); }) {
+      process_.code.define(record, tail...);
+    } else if constexpr (requires { incidents_.define(record); }) {
+      incidents_.define(record);
+    } else if constexpr (!std::is_same_v<Record, RingPosition>) {
+      process_.define(record, tail...);
+    }
+  });
+}
+
+void ProcessLinker::feed(std::span<const std::byte> records) {
+  for_each_record(records, [this](View record) { accept(record); });
+}
+
+void ProcessLinker::link_ready_events() {
+  for (std::optional<View> event = order_.front(); event; order_.pop(), event = order_.front()) {
+    const int64_t time_ns = time_of(*event);
+    if (time_ns >= watermark_.executions_ns) break;
+    const auto* call = event->as<record::Launch>();
+    if (call != nullptr && process_.records(EventKind::launch_time) &&
+        time_ns + kExecutionPatienceNs >= watermark_.executions_ns && !executions_.are_in(*call)) {
+      break;
+    }
+    process_.latest_ns = std::max(process_.latest_ns, time_ns);
+    if (!variables_.empty()) admit_variables(time_ns);
+    timeline_.advance(time_ns);
+    link(*event);
+    faults_.advance(time_ns);
+    if (groups_.is_large() || witness_.attributions() > kMostAttributions) flush_groups();
+  }
+  executions_.drop_orphans(process_.latest_ns);
+}
+
+void ProcessLinker::admit_variables(int64_t now_ns) {
+  for (auto next = variables_.begin(); next != variables_.end() && next->first - kVariableLeadNs <= now_ns;) {
+    const bool is_early = next->first > now_ns && space_.at(next->second.address);
+    if (!is_early) space_.add_variable(next->second);
+    next = is_early ? std::next(next) : variables_.erase(next);
+  }
+}
+
+void ProcessLinker::link(View event) {
+  ProcessCode& code = process_.code;
+  event.visit(Overloaded{
+      [&](const GpuFault& entry) { faults_.add(entry); },
+      [&](const CpuFault& fault) { faults_.add(fault); },
+      [&](const SampledBatch& batch) { faults_.add(batch); },
+      [&](const Replay& replay) { faults_.add(replay); },
+      [&](const Migration& migration) { migrations_.add(migration); },
+      [&](const record::Launch& call, std::span<const Argument> arguments) { link_launch(call, arguments); },
+      [&](const GraphNode& node, std::span<const Argument> arguments) { factory_.define(node, arguments); },
+      [&](const GraphDestroyed& destroyed) { factory_.destroy(destroyed); },
+      [&](const Synchronize& wait) {
+        threads_.note_call(wait.thread, code.place(wait.stack));
+        timeline_.synchronize(wait);
+      },
+      [&](const Allocate& made) {
+        threads_.note_call(made.thread, code.place(made.stack));
+        space_.allocate(made);
+      },
+      [&](const Free& freed) { link_free(freed); },
+      [&](const ContextDestroyed& destroyed) { link_reset(destroyed); },
+      [&](const Advise& advice) { space_.advise(advice); },
+      [&](const HostCopy& copy) {
+        threads_.note_copy(copy.thread, code.place(copy.stack), AddressRange::sized(copy.address, copy.bytes),
+                           AddressRange::sized(copy.source, copy.bytes));
+      },
+      [&](const RangeBegin& begun) { threads_.begin_range(begun); },
+      [&](const RangeEnd& ended) { threads_.end_range(ended); },
+      [&](const Window& window) { link_window(window); },
+      [&](const PagingEvent& remedy) { incidents_.add(remedy); },
+      [&](const FatalFault& fault) { incidents_.add(fault); },
+      [&](const Signal& signal, std::span<const uint64_t> stack) { incidents_.add(signal, stack); },
+      [&](const CallFailed& call, std::span<const CallArgument> arguments) {
+        const auto [correlation, launch] = last_rejected_[call.thread];
+        incidents_.add(call, arguments,
+                       call.correlation != 0 && call.correlation == correlation ? launch : 0);
+      },
+      []<typename Record>(const Record&, const auto&...) requires(!Event<Record>){}});
+}
+
+void ProcessLinker::link_launch(const record::Launch& call, std::span<const Argument> arguments) {
+  std::vector<Execution> executions = executions_.take(call.correlation);
+  const Place place = process_.code.place(call.work.stack);
+  threads_.note_call(call.thread, place);
+  for (const Execution& execution : executions) {
+    if (execution.outcome != Outcome::returned) continue;
+    timeline_.note_implicit_wait(std::clamp(execution.end_ns, call.time_ns, kLatestEventNs));
+    threads_.note_copy(call.thread, place, AddressRange::sized(call.work.address, call.work.bytes),
+                       AddressRange::sized(call.work.source, call.work.bytes));
+  }
+  factory_.make(call, arguments, std::move(executions), launches_);
+  timeline_.add(call.context, launches_);
+  for (const LaunchPtr& launch : launches_) {
+    if (launch->rejected) {
+      last_rejected_[call.thread] = {call.correlation, launch->has_row ? launch->id : 0};
+    } else if (launch->is(LaunchKind::prefetch)) {
+      migrations_.note_prefetch(*launch);
+    }
+  }
+  launches_.clear();
+}
+
+void ProcessLinker::forget_pages(const Allocation& ended) {
+  if (ended.made.kind != MemoryKind::managed) return;
+  // A page that a neighbour still uses stays where it is.
+  const uint64_t page_bytes = process_.page_bytes();
+  const auto is_shared = [&](uint64_t page) {
+    std::vector<Allocation*> neighbours;
+    space_.overlapping(AddressRange::sized(page, page_bytes), neighbours);
+    return !neighbours.empty();
+  };
+  AddressRange pages = ended.range.rounded_out(page_bytes);
+  if (is_shared(pages.start)) pages.start += page_bytes;
+  if (is_shared(pages.end - page_bytes)) pages.end -= page_bytes;
+  residency_.forget(pages);
+}
+
+void ProcessLinker::link_free(const Free& freed) {
+  const AllocationPtr ended = space_.free(freed);
+  if (freed.reason != EndReason::freed || freed.is_block != 0) return;
+  timeline_.note_implicit_wait(freed.time_ns);
+  if (ended) forget_pages(*ended);
+}
+
+void ProcessLinker::link_reset(const ContextDestroyed& destroyed) {
+  process_.destroy_context(destroyed);
+  timeline_.destroy_context(destroyed);
+  for (const AllocationPtr& ended : space_.destroy_context(destroyed)) forget_pages(*ended);
+}
+
+void ProcessLinker::link_window(const Window& window) {
+  timeline_.set_window(window.open != 0);
+  if (window.open == 0) return;
+  // Pages moved unseen meanwhile.
+  residency_.clear();
+  faults_.note_gap();
+}
+
+void ProcessLinker::flush_groups() {
+  groups_.flush(witness_.trusts_clocks());
+  witness_.forget_attributions();
+  space_.write_finished();
+}
+
+void ProcessLinker::finish() {
+  watermark_.executions_ns = INT64_MAX;
+  order_.advance(INT64_MAX);
+  link_ready_events();
+  admit_variables(INT64_MAX);
+  faults_.finish();
+  timeline_.finish();
+  groups_.flush(witness_.trusts_clocks());
+  groups_.finish();
+  witness_.forget_attributions();
+  residency_.clear();
+  threads_.finish();
+  incidents_.finish();
+  space_.finish();
+}
+
+}  // namespace uvmprof::analysis

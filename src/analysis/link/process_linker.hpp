@@ -1,0 +1,55 @@
+// Takes one process's records, and hands its events in time order to the parts that link them.
+#pragma once
+
+#include <map>
+
+#include "analysis/link/event_order.hpp"
+#include "analysis/link/executions.hpp"
+#include "analysis/link/incidents.hpp"
+#include "analysis/link/launch_factory.hpp"
+#include "analysis/link/migrations.hpp"
+
+namespace uvmprof::analysis {
+
+class ProcessLinker {
+ public:
+  explicit ProcessLinker(Process& process) : process_(process) {}
+
+  void feed(std::span<const std::byte> records);
+  void finish();
+
+ private:
+  void accept(record::View record);
+  void link_ready_events();
+  void link(record::View event);
+  void link_launch(const record::Launch& call, std::span<const record::Argument> arguments);
+  void link_free(const record::Free& freed);
+  void link_reset(const record::ContextDestroyed& destroyed);
+  void link_window(const record::Window& window);
+  void forget_pages(const Allocation& ended);
+  void admit_variables(int64_t now_ns);
+  void flush_groups();
+
+  Process& process_;
+  EventOrder order_;
+  Executions executions_;
+  record::Watermark watermark_{};
+  std::multimap<int64_t, record::Variable> variables_;  // not yet loaded, by time
+
+  // In this order, so that whatever holds an allocation is destroyed before the address space.
+  AddressSpace space_{process_};
+  Threads threads_{process_};
+  Incidents incidents_{process_, space_};
+  LaunchFactory factory_{process_, space_, threads_};
+  Residency residency_;
+  Timeline timeline_{process_, [this](Launch& launch) { witness_.learn_from_end(launch); }};
+  Witness witness_{process_, space_, timeline_, residency_};
+  Groups groups_{process_};
+  Faults faults_{process_, witness_, timeline_, threads_, residency_, groups_};
+  Migrations migrations_{process_, space_, faults_, witness_, timeline_, residency_, groups_};
+
+  std::vector<LaunchPtr> launches_;
+  std::unordered_map<uint32_t, std::pair<uint32_t, Id>> last_rejected_;  // correlation and row, by thread
+};
+
+}  // namespace uvmprof::analysis

@@ -1,0 +1,94 @@
+// Which launches may be on a GPU at the time being linked.
+//
+// A launch with times is there for those times. One without (a prefetch, or a kernel whose times were lost)
+// may be there from its call, or the end of the work before it on its stream, until a wait or later work
+// shows that it has finished.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <queue>
+
+#include "analysis/link/gpu_clock.hpp"
+#include "analysis/link/launch_rows.hpp"
+
+namespace uvmprof::analysis {
+
+// A launch that may have raised a fault.
+struct Suspect {
+  Launch* launch;
+  bool on_time;  // by the tightest reading of the clocks, and not only within their tolerance
+};
+
+class Timeline {
+ public:
+  // `on_end` is told of each launch that has times, at the moment that it ends.
+  Timeline(Process& process, std::function<void(Launch&)> on_end)
+      : process_(process), rows_(process), on_end_(std::move(on_end)) {}
+
+  void add(uint32_t context, std::span<const LaunchPtr> launches);
+  void synchronize(const record::Synchronize& wait);
+  // A call that waits for the GPU without promising which work.
+  void note_implicit_wait(int64_t time_ns);
+  void destroy_context(const record::ContextDestroyed& destroyed);
+  void set_window(bool open) { window_open_ = open; }
+
+  void advance(int64_t now_ns) {
+    if (now_ns >= next_change_ns_) apply_changes(now_ns);
+  }
+
+  // Replaces `out`. False if they are too many to be worth listing.
+  bool suspects(Id device, int64_t seen_ns, Interval raised, std::vector<Suspect>& out) const;
+
+  // The prefetches that may be moving this range to `destination` (a device, or 0): one for each stream.
+  void prefetches(int64_t time_ns, AddressRange range, Id destination, std::vector<Suspect>& out);
+  // Marks the prefetches before this one on its stream as over.
+  void note_prefetching(const Launch& prefetch, int64_t time_ns);
+
+  // A kernel that this thread may not assume finished, on `stream` or, if that is 0, on any.
+  Launch* unsynchronized_kernel(uint32_t thread, Id stream, int64_t time_ns);
+
+  void finish();
+
+ private:
+  struct Stream {
+    uint32_t context = 0;
+    int64_t busy_until_ns = 0;
+    std::deque<LaunchPtr> unfinished;  // those without times
+  };
+
+  struct Change {
+    int64_t time_ns;
+    LaunchPtr launch;
+    bool operator>(const Change& other) const {
+      return time_ns != other.time_ns ? time_ns > other.time_ns : launch->id > other.launch->id;
+    }
+  };
+  using Changes = std::priority_queue<Change, std::vector<Change>, std::greater<>>;
+
+  void schedule(Changes& changes, int64_t time_ns, LaunchPtr launch);
+  void finish_before(Stream& stream, int64_t called_before_ns, int64_t done_ns);
+  void abandon(Stream& stream, size_t keep, bool is_last_word);
+  void apply_changes(int64_t now_ns);
+  void retire(Launch& launch, bool is_last_word);
+  void apply_wait(int64_t time_ns);
+
+  Process& process_;
+  LaunchRows rows_;
+  std::function<void(Launch&)> on_end_;
+  bool window_open_ = true;
+  uint64_t kernels_without_times_ = 0;
+
+  std::unordered_map<Id, Stream> streams_;
+  Changes starts_;
+  Changes ends_;
+  Changes retirements_;
+  int64_t next_change_ns_ = INT64_MAX;
+  std::map<Id, LaunchPtr> present_;
+  std::map<Id, LaunchPtr> present_prefetches_;
+
+  std::map<Id, LaunchPtr> last_unwaited_kernels_;  // by stream
+  std::priority_queue<int64_t, std::vector<int64_t>, std::greater<>> implicit_waits_;
+};
+
+}  // namespace uvmprof::analysis

@@ -1,0 +1,62 @@
+#include "analysis/profile_builder.hpp"
+
+#include <deque>
+
+#include "analysis/link/process_linker.hpp"
+
+namespace uvmprof::analysis {
+
+struct ProfileBuilder::State {
+  struct Linked {
+    Linked(Tables& tables, Catalog& catalog) : process(tables, catalog) {}
+
+    analysis::Process process;
+    std::unique_ptr<ProcessLinker> linker = std::make_unique<ProcessLinker>(process);  // until it has ended
+  };
+
+  State(store::Database& database, symbols::Symbolizer& symbolizer, const BuildOptions& options)
+      : tables(database, options), catalog(database, tables, symbolizer) {}
+
+  Tables tables;
+  Catalog catalog;
+  std::deque<Linked> processes;
+};
+
+ProfileBuilder::ProfileBuilder(store::Database& database, symbols::Symbolizer& symbolizer,
+                               const BuildOptions& options)
+    : state_(std::make_unique<State>(database, symbolizer, options)) {}
+
+ProfileBuilder::~ProfileBuilder() = default;
+
+ProfileBuilder::Process ProfileBuilder::add_process() {
+  state_->processes.emplace_back(state_->tables, state_->catalog);
+  return state_->processes.size() - 1;
+}
+
+void ProfileBuilder::feed(Process process, std::span<const std::byte> records) {
+  State::Linked& linked = state_->processes.at(process);
+  if (linked.linker) return linked.linker->feed(records);
+  record::for_each_record(records, [&](record::View view) {
+    if (const auto* end = view.as<record::ProcessEnd>()) linked.process.define(*end);
+  });
+}
+
+void ProfileBuilder::end_process(Process process) {
+  if (const std::unique_ptr<ProcessLinker> linker = std::move(state_->processes.at(process).linker))
+    linker->finish();
+}
+
+void ProfileBuilder::finish(const RunFacts& facts) {
+  Tables& tables = state_->tables;
+  const Id run = tables.runs.append(unless_empty(facts.command), unless_empty(facts.host),
+                                    unless_empty(facts.started_at), facts.duration_ns, facts.exit_code,
+                                    facts.signal, unless_empty(facts.tool), unless_empty(facts.tool_version));
+  for (const auto& [name, value] : facts.driver_parameters) tables.driver_parameters.add(run, name, value);
+  for (Process process = 0; process < state_->processes.size(); ++process) {
+    end_process(process);
+    state_->processes[process].process.write(run);
+  }
+  tables.finish();
+}
+
+}  // namespace uvmprof::analysis

@@ -1,0 +1,113 @@
+#include "store/bulk_writer.hpp"
+
+#include <sqlite3.h>
+
+#include <utility>
+
+namespace uvmprof::store {
+namespace {
+
+constexpr size_t kRowsPerStatement = 64;
+// Linking waits when SQLite falls this far behind, which bounds memory.
+constexpr size_t kMostQueuedBatches = 32;
+
+}  // namespace
+
+BulkWriter::BulkWriter(Database& database) : database_(database), thread_([this] { work(); }) {}
+
+BulkWriter::~BulkWriter() { stop(); }
+
+BulkWriter::Table& BulkWriter::table(const std::string& name, const std::string& on_conflict) {
+  Table& table = tables_.emplace_back();
+  table.writer_ = this;
+  table.name_ = name;
+  table.on_conflict_ = on_conflict;
+  return table;
+}
+
+void BulkWriter::submit(Table& table) {
+  Table::Rows rows = std::exchange(table.rows_, {});
+  rows.table = &table;
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return queue_.size() < kMostQueuedBatches || failure_; });
+  if (failure_) std::rethrow_exception(failure_);
+  queue_.push_back(std::move(rows));
+  if (!spare_cells_.empty()) {
+    table.rows_.cells = std::move(spare_cells_.back());
+    spare_cells_.pop_back();
+  }
+  changed_.notify_all();
+}
+
+void BulkWriter::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  if (thread_.joinable()) thread_.join();
+  statements_.clear();
+}
+
+void BulkWriter::finish() {
+  for (Table& table : tables_) {
+    if (!table.rows_.cells.empty()) submit(table);
+  }
+  stop();
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void BulkWriter::work() {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    changed_.wait(lock, [this] { return !queue_.empty() || stopping_; });
+    if (queue_.empty()) return;
+    Table::Rows rows = std::move(queue_.front());
+    queue_.pop_front();
+    changed_.notify_all();
+    lock.unlock();
+    try {
+      insert(rows);
+    } catch (...) {
+      lock.lock();
+      failure_ = std::current_exception();
+      changed_.notify_all();
+      return;
+    }
+    rows.cells.clear();
+    lock.lock();
+    spare_cells_.push_back(std::move(rows.cells));
+  }
+}
+
+Statement& BulkWriter::statement(const Table::Rows& rows, size_t count) {
+  const std::pair key(rows.table, count);
+  if (const auto known = statements_.find(key); known != statements_.end()) return known->second;
+  std::string row = "(?";
+  for (size_t column = 1; column < rows.columns; ++column) row += ",?";
+  // OR FAIL spares SQLite the statement journal that undoing a many-row insert would need.
+  std::string sql = "INSERT OR FAIL INTO " + rows.table->name_ + " VALUES " + row + ")";
+  for (size_t more = 1; more < count; ++more) sql += "," + row + ")";
+  return statements_.emplace(key, database_.prepare(sql + " " + rows.table->on_conflict_)).first->second;
+}
+
+void BulkWriter::insert(const Table::Rows& rows) {
+  const Table::Cell* cell = rows.cells.data();
+  for (size_t left = rows.cells.size() / rows.columns; left > 0;) {
+    const size_t count = left >= kRowsPerStatement ? kRowsPerStatement : 1;
+    Statement& insert = statement(rows, count).bind();
+    sqlite3_stmt* handle = insert.handle();
+    for (int position = 1, last = static_cast<int>(count * rows.columns); position <= last;
+         ++position, ++cell) {
+      if (cell->text == &Table::kIntegerMarker) {
+        sqlite3_bind_int64(handle, position, cell->number);
+      } else {
+        sqlite3_bind_text(handle, position, cell->text, static_cast<int>(cell->number), SQLITE_STATIC);
+      }
+    }
+    insert.step();
+    left -= count;
+  }
+}
+
+}  // namespace uvmprof::store
