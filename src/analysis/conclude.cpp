@@ -11,8 +11,8 @@ void conclude(store::Database& database) {
   store::execute_schema(database, "indexes");
   store::execute_schema(database, "totals/");
   add_totals(database);
-  explain_crashes(database);
-  add_findings(database);
+  crash::explain_crashes(database);
+  findings::add_findings(database);
 }
 
 }  // namespace uvmprof::analysis

@@ -10,7 +10,7 @@
 #include "store/named_row.hpp"
 #include "store/phrases.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::crash {
 namespace {
 
 using store::id_or_null;
@@ -176,4 +176,4 @@ void explain_crashes(store::Database& database) {
   }
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::crash

@@ -8,7 +8,7 @@
 #include "base/readable.hpp"
 #include "store/phrases.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::crash {
 namespace {
 
 using store::Allocation;
@@ -239,4 +239,4 @@ Verdict judge_gpu_access(const Scene& scene) {
   return verdict;
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::crash

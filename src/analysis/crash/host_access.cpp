@@ -3,7 +3,7 @@
 #include "base/readable.hpp"
 #include "store/phrases.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::crash {
 namespace {
 
 Verdict device_pointer(const Scene& scene, int64_t allocation_id) {
@@ -85,4 +85,4 @@ Verdict judge_host_access(const Scene& scene) {
           .fix = "Nothing ties this crash to CUDA. Use a debugger, or build with -fsanitize=address."};
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::crash

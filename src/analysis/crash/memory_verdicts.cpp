@@ -8,7 +8,7 @@
 #include "store/named_row.hpp"
 #include "store/phrases.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::crash {
 namespace {
 
 using store::for_each_row;
@@ -202,4 +202,4 @@ Verdict refused_allocation(const Scene& scene, const FailedCall& call) {
   return verdict;
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::crash

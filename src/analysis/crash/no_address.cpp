@@ -7,7 +7,7 @@
 #include "base/readable.hpp"
 #include "store/phrases.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::crash {
 namespace {
 
 constexpr int64_t kIllegalAddress = 700;
@@ -100,4 +100,4 @@ Verdict judge_without_address(const Scene& scene) {
   return verdict;
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::crash

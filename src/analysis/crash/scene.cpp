@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "store/named_row.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::crash {
 namespace {
 
 using store::for_each_row;
@@ -178,4 +178,4 @@ std::optional<HostMapping> mapping_at(const Scene& scene, int64_t address) {
   return mapping;
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::crash

@@ -7,7 +7,7 @@
 
 #include "store/catalog.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::crash {
 
 struct FailedCall {
   int64_t id = 0;
@@ -84,4 +84,4 @@ int64_t allocation_at(const Scene& scene, int64_t address, int64_t span_bytes, i
 
 std::optional<HostMapping> mapping_at(const Scene& scene, int64_t address);
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::crash

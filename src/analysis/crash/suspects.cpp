@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "store/phrases.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::crash {
 namespace {
 
 constexpr size_t kMostKindsListed = 6;
@@ -156,4 +156,4 @@ std::string sanitizer_command(const Scene& scene, const std::vector<Suspect>& su
   return printable(command + " " + (scene.process.command.empty() ? "PROGRAM" : scene.process.command));
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::crash

@@ -6,7 +6,7 @@
 
 #include "analysis/crash/scene.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::crash {
 
 // One pointer that a suspect was given.
 struct Given {
@@ -71,4 +71,4 @@ inline void append(std::vector<std::string>& lines, const std::vector<std::strin
   lines.insert(lines.end(), more.begin(), more.end());
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::crash

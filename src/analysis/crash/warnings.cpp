@@ -9,7 +9,7 @@
 #include "store/named_row.hpp"
 #include "store/phrases.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::crash {
 namespace {
 
 using store::for_each_row;
@@ -213,4 +213,4 @@ std::vector<Warning> dangling_arguments(store::Catalog& catalog) {
   return warnings;
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::crash

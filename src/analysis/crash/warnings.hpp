@@ -7,7 +7,7 @@
 
 #include "analysis/crash/scene.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::crash {
 
 struct Warning {
   int64_t process_id = 0;
@@ -29,4 +29,4 @@ std::optional<Warning> explain_failed_call(const Scene& scene, const FailedCall&
 // The launches, of all processes, that were given a pointer into memory that had been freed.
 std::vector<Warning> dangling_arguments(store::Catalog& catalog);
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::crash

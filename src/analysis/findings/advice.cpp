@@ -6,7 +6,7 @@
 #include "store/named_row.hpp"
 #include "store/phrases.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 namespace {
 
 using store::capitalized;
@@ -192,4 +192,4 @@ Advice advise_on_unsynchronized(const Subject& subject) {
   return advice;
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings

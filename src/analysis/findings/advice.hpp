@@ -7,7 +7,7 @@
 #include "analysis/findings/fix_code.hpp"
 #include "analysis/findings/symptom.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 
 struct Advice {
   int64_t allocation_id = 0;
@@ -59,4 +59,4 @@ Advice advise_on_thrashing(const Subject& subject);
 Advice advise_on_read_mostly(const Subject& subject);
 Advice advise_on_wasted_prefetch(const Subject& subject);
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings

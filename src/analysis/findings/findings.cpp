@@ -10,7 +10,7 @@
 #include "store/named_row.hpp"
 #include "store/phrases.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 namespace {
 
 using store::id_or_null;
@@ -179,4 +179,4 @@ void add_findings(store::Database& database) {
   }
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings

@@ -7,7 +7,7 @@
 #include "analysis/clues/source_text.hpp"
 #include "store/phrases.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 namespace {
 
 constexpr std::string_view kStandIn = "buffer";
@@ -95,4 +95,4 @@ std::string FixCode::text() const {
   return store::joined_lines(lines);
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings

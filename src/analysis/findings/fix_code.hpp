@@ -7,7 +7,7 @@
 #include "analysis/findings/range.hpp"
 #include "store/catalog.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 
 // CUDA C++ statements about one buffer, spelled for the CUDA version that its process recorded. The device id
 // 0 is the host.
@@ -41,4 +41,4 @@ class FixCode {
   bool uses_stream_ = false;
 };
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <map>
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 
 // Addresses or times, from `low` up to `high`. The default is empty, and takes the shape of what it first
 // covers.
@@ -44,4 +44,4 @@ class RangeSet {
   std::map<int64_t, int64_t> parts_;  // from each part's high to its low
 };
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings

@@ -5,7 +5,7 @@
 #include "store/named_row.hpp"
 #include "store/phrases.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 namespace {
 
 using store::capitalized;
@@ -211,4 +211,4 @@ Advice advise_on_wasted_prefetch(const Subject& subject) {
       code);
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings

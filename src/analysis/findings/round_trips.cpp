@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 namespace {
 
 // One return is a program with two phases.
@@ -68,4 +68,4 @@ RoundTrips find_round_trips(const std::vector<Visit>& visits) {
   return trips;
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings

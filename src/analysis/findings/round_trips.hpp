@@ -4,7 +4,7 @@
 
 #include "analysis/findings/traffic.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 
 // Pages that leave a GPU and come back to it, at least twice.
 struct RoundTrips {
@@ -18,4 +18,4 @@ RoundTrips find_round_trips(const std::vector<Visit>& visits);
 
 inline bool is_refetch(const Visit& visit) { return visit.refetched_bytes * 2 > visit.bytes; }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings

@@ -7,7 +7,7 @@
 #include "analysis/clues/source_text.hpp"
 #include "analysis/findings/round_trips.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 namespace {
 
 Symptom symptom_of(FindingKind kind, const Buffer& buffer, const std::vector<const Visit*>& visits) {
@@ -250,4 +250,4 @@ std::vector<Symptom> find_symptoms(store::Catalog& catalog, const std::map<int64
   return std::move(rules).finish();
 }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings

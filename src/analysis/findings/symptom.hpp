@@ -8,7 +8,7 @@
 
 #include "analysis/findings/traffic.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 
 // At equal cost, an earlier kind ranks higher.
 enum class FindingKind : uint8_t {
@@ -95,4 +95,4 @@ struct Finding {
   std::vector<int64_t> process_ids;
 };
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings

@@ -6,7 +6,7 @@
 #include "analysis/files.hpp"
 #include "store/named_row.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 namespace {
 
 // Columns in order, since these loops run once for every group.
@@ -236,4 +236,4 @@ class TrafficReader {
 
 std::map<int64_t, Buffer> read_traffic(store::Catalog& catalog) { return TrafficReader(catalog).read(); }
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings

@@ -8,7 +8,7 @@
 #include "analysis/findings/range.hpp"
 #include "store/catalog.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::findings {
 
 // The driver manages pages in blocks of this size, and a fault can drag along anything in its block.
 inline constexpr int64_t kBlockBytes = int64_t{2} << 20;
@@ -71,4 +71,4 @@ struct Buffer {
 // By id. Only buffers with some paging are here.
 std::map<int64_t, Buffer> read_traffic(store::Catalog& catalog);
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof::analysis::findings
