@@ -44,7 +44,7 @@ constexpr auto kBreakdowns = std::to_array<Breakdown>({
 });
 
 constexpr std::string_view kShownFigures =
-    "paging_ns, gpu_faults, cpu_faults, to_device_bytes AS to_gpu_bytes, to_host_bytes";
+    "paging_ns, gpu_faults, cpu_faults, to_device_bytes, to_host_bytes";
 constexpr std::string_view kExportedFigures =
     "paging_ns, gpu_faults, gpu_entries, cpu_faults, migrated_bytes, to_device_bytes, to_host_bytes, "
     "prefetched_bytes,"
@@ -84,6 +84,14 @@ bool print_attributed(store::Statement& rows, std::string_view by, const Termina
   return table.finish();
 }
 
+void print_cut_note(int64_t most_rows, int64_t all_rows, const Terminal& terminal) {
+  if (all_rows > most_rows) {
+    terminal.paragraph(fmt::format("The costliest {} of {} rows. --limit 0 shows all.", count_text(most_rows),
+                                   count_text(all_rows)),
+                       Style::dim);
+  }
+}
+
 void print_incomplete_note(const store::Database& database, const Terminal& terminal) {
   if (database.integer("SELECT min(complete) FROM totals WHERE grouping = 'process'") != 0) return;
   terminal.paragraph(
@@ -121,11 +129,7 @@ void print_breakdown(const store::Database& database, std::string_view by, int64
   } else if (print_attributed(rows, by, terminal)) {
     print_unrecorded_legend(terminal);
   }
-  if (all_rows > most_rows) {
-    terminal.paragraph(fmt::format("The costliest {} of {} rows. --limit 0 shows all.", count_text(most_rows),
-                                   count_text(all_rows)),
-                       Style::dim);
-  }
+  print_cut_note(most_rows, all_rows, terminal);
   print_incomplete_note(database, terminal);
 }
 

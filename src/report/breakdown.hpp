@@ -20,6 +20,9 @@ std::string remainder_label(std::string_view attribution, std::string_view by);
 // the first. Returns whether a figure was shown as not recorded.
 bool print_attributed(store::Statement& rows, std::string_view by, const Terminal& terminal);
 
+// Says so if a table was cut short.
+void print_cut_note(int64_t most_rows, int64_t all_rows, const Terminal& terminal);
+
 // Says so if faults or migrations are missing from some process's recording.
 void print_incomplete_note(const store::Database& database, const Terminal& terminal);
 

@@ -25,6 +25,8 @@ std::string json_string(std::string_view text) {
   return replaced(replaced(quoted, "</", "\\u003c/"), "<!", "\\u003c!");
 }
 
+std::string valid_utf8(std::string_view text) { return nlohmann::json::parse(json_string(text)); }
+
 std::string csv_field(std::string_view text) {
   const std::string_view content = trimmed(text);
   std::string field =

@@ -9,6 +9,9 @@ namespace uvmprof::report {
 // A quoted JSON string in ASCII, which is safe inside <script> too. Invalid UTF-8 becomes U+FFFD.
 std::string json_string(std::string_view text);
 
+// The text, with U+FFFD for what is not UTF-8.
+std::string valid_utf8(std::string_view text);
+
 // One CSV field. What a spreadsheet would run as a formula gets a leading apostrophe, and control
 // characters other than newlines are spelled out.
 std::string csv_field(std::string_view text);

@@ -89,6 +89,7 @@ Column readable_column(std::string_view name) {
     if (const size_t at = heading.find(side); at != std::string::npos)
       heading.replace(at, 3, side == "cpu" ? "CPU" : "GPU");
   }
+  if (name == "to_device_bytes") heading = "to GPU";
   if (name == "stalled_share") heading = "stalled";
   if (name == "host_place") heading = "host line";
   return {std::string(name), implied_unit(name), name == "bytes" ? "size" : heading};

@@ -1,0 +1,73 @@
+#include "report/events/events.hpp"
+
+#include "report/files.hpp"
+#include "report/progress.hpp"
+
+namespace uvmprof::report {
+
+Events::Events(const store::Database& database, Table table, std::optional<int64_t> allocation)
+    : database_(database), table_(table) {
+  const char* file = table == Table::faults ? "events/fault_groups.sql" : "events/migration_groups.sql";
+  for (store::Statement row = database.query(report_file(file), allocation); row.step();) {
+    int column = 0;
+    const auto next = [&] { return tamed(row.integer(column++)); };
+    groups_.push_back({next(), static_cast<EventKind>(next()), next(), next(), next(), next(), next(), next(),
+                       next(), next(), next() != 0, static_cast<Cause>(next()), next(), next(), next(),
+                       next(), next()});
+  }
+}
+
+std::optional<size_t> Events::position(int64_t group_id) const {
+  // Ids usually have no gaps.
+  const auto guess = static_cast<size_t>(group_id - groups_.front().id);
+  if (guess < groups_.size() && groups_[guess].id == group_id) return guess;
+  const auto found = std::ranges::lower_bound(groups_, group_id, {}, &EventGroup::id);
+  if (found == groups_.end() || found->id != group_id) return std::nullopt;
+  return found - groups_.begin();
+}
+
+void Events::for_each(const std::function<void(const Event&)>& visit) const {
+  constexpr int64_t kRowsPerUpdate = 1 << 16;
+  int64_t first = INT64_MAX;
+  int64_t last = 0;
+  for (const EventGroup& group : groups_) {
+    first = std::min(first, group.first_event);
+    last = std::max(last, group.last_event);
+  }
+  if (groups_.empty()) return;
+
+  const bool faults = table_ == Table::faults;
+  Progress progress(faults ? "Reading faults" : "Reading migrations", last - first);
+  store::Statement row =
+      database_.query(faults ? "SELECT group_id, id, time_ns, address FROM _faults WHERE id BETWEEN ?1 AND ?2"
+                             : "SELECT group_id, id, start_ns, address, duration_ns, bytes FROM _migrations "
+                               "WHERE id BETWEEN ?1 AND ?2",
+                      first, last);
+  for (int64_t rows = 1; row.step(); ++rows) {
+    if (rows % kRowsPerUpdate == 0) progress.update(rows);
+    const auto value = [&](int column) { return tamed(row.integer(column)); };
+    if (const std::optional<size_t> group = position(value(0))) {
+      visit({*group, value(1), value(2), value(3), faults ? 0 : value(4), faults ? 0 : value(5)});
+    }
+  }
+}
+
+void accumulate(std::vector<Level>& changes) {
+  std::ranges::stable_sort(changes, {}, &Level::time_ns);
+  int64_t level = 0;
+  for (Level& change : changes) change.value = level = tamed(level + change.value);
+}
+
+std::map<int64_t, std::vector<Level>> managed_changes(const store::Database& database) {
+  std::map<int64_t, std::vector<Level>> changes;
+  for (store::Statement row = database.prepare("SELECT process_id, bytes, alloc_ns, free_ns FROM "
+                                               "_allocations WHERE kind = 'managed' AND parent_id IS NULL");
+       row.step();) {
+    std::vector<Level>& own = changes[row.integer(0)];
+    own.push_back({tamed(row.integer(2)), tamed(row.integer(1))});
+    if (!row.is_null(3)) own.push_back({tamed(row.integer(3)), -tamed(row.integer(1))});
+  }
+  return changes;
+}
+
+}  // namespace uvmprof::report

@@ -1,0 +1,104 @@
+// The profile, unpacked, and how its figures are written.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const facts = data.facts[0];
+
+const [CPU_FAULT, GPU_FAULT, TO_GPU, TO_HOST, SIDEWAYS, KERNEL, COPY, PREFETCH, WAIT, RANGE] = Array(10).keys();
+const CAUSES = ["unknown cause", "fault", "driver's speculation", "prefetch call", "eviction", "access counters"];
+const TRAITS = ["kind", "detail", "allocation", "lane", "name", "site", "launch"];
+
+// Reads the numbers of pack() in bins.cpp, and makes an item of each `width` of them.
+function unpack(text, width, make) {
+  const items = [];
+  const numbers = new Array(width);
+  for (let at = 0, filled = 0, value = 0, scale = 1; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code >= 94) {
+      value += (code - 94) * scale;
+      scale *= 32;
+      continue;
+    }
+    numbers[filled++] = value + (code - (code >= 65 ? 55 : 48)) * scale;
+    value = 0;
+    scale = 1;
+    if (filled === width) {
+      items.push(make(numbers));
+      filled = 0;
+    }
+  }
+  return items;
+}
+
+// A mark is one event, or the bounding box of several. Its owner has their links, and gets their sums.
+function unpackLayer(layer) {
+  const owners = unpack(layer.owners, TRAITS.length, (n) => ({
+    kind: n[0], detail: n[1], allocation: n[2], lane: n[3], name: n[4], site: n[5], launch: n[6],
+    events: 0, bytes: 0, selected: true,
+  }));
+  let start = 0;
+  const marks = unpack(layer.marks, 7, (n) => {
+    const owner = owners[n[0]];
+    start += n[1];
+    owner.events += n[5];
+    owner.bytes += n[6];
+    return { owner, start, end: start + n[2], low: n[3], high: n[3] + n[4], events: n[5], bytes: n[6] };
+  });
+  return { owners, marks, exact: layer.exact, knows: (trait) => TRAITS.indexOf(trait) < layer.traits };
+}
+
+function grouped(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    (groups.get(key) ?? groups.set(key, []).get(key)).push(item);
+  }
+  return groups;
+}
+
+const byId = (rows) => new Map(rows.map((row) => [row.id, row]));
+const events = unpackLayer(data.events);
+const spans = unpackLayer(data.spans);
+const launches = spans.marks.filter((mark) => mark.owner.kind < WAIT);
+const liveBytes = unpack(data.live, 2, ([time, bytes]) => ({ time, bytes }));
+const allocations = byId(data.allocations);
+const kernels = byId(data.kernels);
+const hostLines = byId(data.lines);
+const rangeNames = byId(data.ranges);
+const sources = new Map(data.sources);
+const crashes = data.failures.filter((failure) => failure.fatal && failure.time_ns !== null);
+
+function scaled(amount, step, units) {
+  if (amount === null) return "n/r";
+  let unit = 0;
+  for (; amount >= 999.5 && unit < units.length - 1; unit++) amount /= step;
+  return `${Number(Number(amount).toPrecision(3))} ${units[unit]}`;
+}
+
+const bytesText = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
+const durationText = (ns) => scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
+const countText = (count) => (count === null ? "n/r" : count.toLocaleString("en-US"));
+const counted = (count, noun, suffix = "s") => `${countText(count)} ${noun}${count === 1 ? "" : suffix}`;
+const baseName = (path) => String(path).split("/").pop();
+const placeText = (row) => (row.file ? `${baseName(row.file)}:${row.line}` : "");
+const allocationName = (row) => row.name ?? `allocation ${row.id}`;
+const kernelName = (id) => kernels.get(id)?.short_name ?? "other launches";
+const lineName = (row) => baseName(row.place) + (row.approximate ? " (nearest line)" : "");
+
+// A moment, with enough digits to tell it from one `step` later.
+function timeText(ns, step) {
+  const [size, unit] = ns >= 1e9 ? [1e9, "s"] : ns >= 1e6 ? [1e6, "ms"] : [1e3, "µs"];
+  return `${(ns / size).toFixed(clamp(Math.ceil(Math.log10(size / step)), 0, 9))} ${unit}`;
+}
+
+function clamp(value, least, most) {
+  return Math.max(least, Math.min(most, value));
+}
+
+const $ = (id) => document.getElementById(id);
+
+// Strings among the children become text nodes, never markup.
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter((child) => child));
+  return made;
+}

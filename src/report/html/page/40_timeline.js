@@ -1,0 +1,153 @@
+// The timeline: rows of bars and histograms, under a heading for each stream and host thread.
+
+const SPAN_COLOURS = { [KERNEL]: "kernel", [COPY]: "copy", [PREFETCH]: "prefetch", [WAIT]: "wait", [RANGE]: "range" };
+
+function spanName({ kind, name }) {
+  if (kind === WAIT) return "waits for the GPU";
+  return kind === RANGE ? rangeNames.get(name)?.name ?? "range" : kernelName(name);
+}
+
+function barsRow(marks, height) {
+  return {
+    height,
+    paint(plot, top) {
+      const { context } = plot;
+      for (const mark of marks.filter(visible)) {
+        const { kind, detail, selected } = mark.owner;
+        const [left, width] = plot.pixels(mark.start, mark.end, 1.5);
+        const untimed = kind < WAIT && detail === 1;
+        context.globalAlpha = selected ? 1 : 0.2;
+        context.fillStyle = context.strokeStyle = colour(SPAN_COLOURS[kind]);
+        if (untimed) context.strokeRect(left + 0.5, top + 2.5, Math.max(width - 1, 4), height - 4);
+        else context.fillRect(left, top + 2, width > 4 ? width - 1 : width, height - 3);
+        if (width < 30) continue;
+        const text = String(spanName(mark.owner));
+        const letters = Math.floor((width - 8) / 6.5);
+        const ink = kind === WAIT ? "muted" : kind === RANGE || untimed ? "ink" : "on-bar";
+        label(context, text.length > letters ? `${text.slice(0, letters - 1)}…` : text, left + 4, top + height / 2 + 1, ink);
+      }
+      context.globalAlpha = 1;
+    },
+    at(plot, x) {
+      const distance = (mark) => Math.max(plot.x(mark.start) - x, x - plot.x(mark.end), 0);
+      const mark = marks.reduce((best, other) => (distance(other) <= distance(best) ? other : best));
+      if (distance(mark) > 5) return null;
+      const { kind, detail, launch } = mark.owner;
+      const title = `${spanName(mark.owner)}${launch ? `, launch ${launch}` : ""}${mark.events > 1 ? ` (${countText(mark.events)} times)` : ""}`;
+      const length = kind < WAIT && detail === 1 ? "Its times were not recorded. Called" : durationText(mark.end - mark.start);
+      return { text: `${title}\n${length} at ${timeText(mark.start, 1000)}`, choose: kind < WAIT ? () => toggleLaunch(mark.owner) : null };
+    },
+  };
+}
+
+// How much happened in each two pixels. What the filter leaves out stays as a shadow.
+function histogramRow(marks, title, ink, amountOf, amountText) {
+  const height = 24;
+  let chosen = [];
+  return {
+    height,
+    title,
+    paint(plot, top) {
+      const all = new Float64Array(Math.ceil(plot.columns / 2));
+      chosen = new Float64Array(all.length);
+      for (const mark of marks) {
+        if (!visible(mark)) continue;
+        const first = Math.floor((plot.x(mark.start) - GUTTER) / 2);
+        const last = Math.floor((plot.x(mark.end) - GUTTER) / 2);
+        const share = amountOf(mark) / (last - first + 1);
+        for (let cell = Math.max(first, 0); cell <= Math.min(last, all.length - 1); cell++) {
+          all[cell] += share;
+          if (mark.owner.selected) chosen[cell] += share;
+        }
+      }
+      const most = Math.max(...all);
+      for (const [amounts, fill] of [[all, "rule"], [chosen, ink]]) {
+        plot.context.fillStyle = colour(fill);
+        amounts.forEach((amount, cell) => {
+          const size = Math.max((amount / most) * (height - 4), 2);
+          if (amount > 0) plot.context.fillRect(GUTTER + cell * 2, top + height - 1 - size, 2, size);
+        });
+      }
+    },
+    at(plot, x) {
+      const amount = chosen[Math.floor((x - GUTTER) / 2)];
+      const length = durationText(plot.time(x + 2) - plot.time(x));
+      return amount ? { text: `${title}: about ${amountText(Math.ceil(amount))} in ${length}` } : null;
+    },
+  };
+}
+
+function liveRow() {
+  const height = 24;
+  const most = liveBytes.reduce((peak, level) => Math.max(peak, level.bytes), 1);
+  return {
+    height,
+    title: "live",
+    paint(plot, top) {
+      plot.context.fillStyle = colour("rule");
+      liveBytes.forEach(({ time, bytes }, index) => {
+        const end = liveBytes[index + 1]?.time ?? whole.end;
+        const [left, width] = plot.pixels(time, end, 1);
+        const size = (bytes / most) * (height - 4);
+        if (visible({ start: time, end })) plot.context.fillRect(Math.floor(left), top + height - 1 - size, Math.ceil(width), size);
+      });
+      label(plot.context, `at most ${bytesText(most)}`, GUTTER + 4, top + height / 2 + 1);
+    },
+    at: (plot, x) => ({ text: `${bytesText(liveBytes.findLast(({ time }) => time <= plot.time(x))?.bytes ?? 0)} of managed memory is live` }),
+  };
+}
+
+function timelineSections() {
+  const byKind = grouped(events.marks, (mark) => mark.owner.kind);
+  const memory = { title: "Memory", rows: liveBytes.length > 0 ? [liveRow()] : [] };
+  for (const [kind, title, ink] of [[TO_GPU, "to GPU", "gpu-move"], [TO_HOST, "to host", "host-move"], [SIDEWAYS, "other moves", "prefetch"]]) {
+    if (byKind.has(kind)) memory.rows.push(histogramRow(byKind.get(kind), title, ink, (mark) => mark.bytes, bytesText));
+  }
+
+  const faults = [CPU_FAULT, GPU_FAULT].map((kind) => grouped(byKind.get(kind) ?? [], (mark) => mark.owner.lane));
+  const bars = grouped(spans.marks, (mark) => mark.owner.lane);
+  const lanes = data.lanes.map((lane, index) => {
+    const levels = grouped(bars.get(index) ?? [], ({ owner }) => (owner.kind === RANGE ? owner.detail : 3));
+    const rows = [0, 1, 2, 3].filter((level) => levels.has(level)).map((level) => barsRow(levels.get(level), 20));
+    for (const [kind, title, ink] of [[CPU_FAULT, "CPU faults", "host"], [GPU_FAULT, "GPU faults", "gpu"]]) {
+      if (faults[kind].has(index)) rows.push(histogramRow(faults[kind].get(index), title, ink, (mark) => mark.events, countText));
+    }
+    return { ...lane, title: lane.owner ? `${lane.owner} ${lane.label}` : lane.label, rows };
+  });
+  const order = (lane) => (lane.process || 2 ** 50) * 2 + (lane.kind === "stream" ? 1 : 0);
+  lanes.sort((a, b) => order(a) - order(b) || a.label.localeCompare(b.label, "en", { numeric: true }));
+  return [memory, ...lanes].filter((section) => section.rows.length > 0);
+}
+
+function timelineSubject() {
+  const sections = timelineSections();
+  let height = 0;
+  for (const section of sections) {
+    section.top = height;
+    // The heading needs a line that no row's own title takes.
+    if (section.rows[0].title && section.title !== "Memory") height += 16;
+    for (const row of section.rows) [row.top, height] = [height, height + row.height];
+    section.bottom = height += 3;
+  }
+  const rows = sections.flatMap((section) => section.rows);
+  return {
+    height: height + AXIS_HEIGHT,
+    paint(plot) {
+      const { context } = plot;
+      for (const section of sections) {
+        context.fillStyle = colour("rule");
+        context.fillRect(0, section.bottom - 1, GUTTER + plot.columns, 1);
+        context.font = `600 ${FONT}`;
+        context.fillStyle = colour("ink");
+        context.textAlign = "left";
+        context.fillText(section.title, 0, section.top + 11, GUTTER - 6);
+        context.font = FONT;
+      }
+      for (const row of rows) {
+        if (row.title) label(context, row.title, GUTTER - 8, row.top + row.height / 2 + 1, "muted", "right");
+        row.paint(plot, row.top);
+      }
+    },
+    at: (plot, x, y) => rows.find((row) => y >= row.top && y < row.top + row.height)?.at(plot, x),
+  };
+}

@@ -1,0 +1,202 @@
+// For each allocation, address against time.
+
+const LAYERS = [
+  { kind: TO_GPU, title: "moved to GPU", ink: "gpu-move" },
+  { kind: TO_HOST, title: "moved to host", ink: "host-move" },
+  { kind: SIDEWAYS, title: "moved elsewhere", ink: "prefetch" },
+  { kind: GPU_FAULT, title: "GPU fault", ink: "gpu" },
+  { kind: CPU_FAULT, title: "CPU fault", ink: "host" },
+];
+const FEW_MARKS = 1500;
+const marksByAllocation = grouped(events.marks, (mark) => mark.owner.allocation);
+
+// With room to spare, CPU faults are crosses and GPU faults dots.
+function drawFault(context, kind, x, y) {
+  context.beginPath();
+  if (kind === GPU_FAULT) {
+    context.arc(x, y, 2, 0, 2 * Math.PI);
+    context.fill();
+    return;
+  }
+  for (const side of [-2.5, 2.5]) {
+    context.moveTo(x - 2.5, y - side);
+    context.lineTo(x + 2.5, y + side);
+  }
+  context.stroke();
+}
+
+function markText(mark) {
+  const { kind, detail, name, site, launch } = mark.owner;
+  const { title } = LAYERS.find((layer) => layer.kind === kind);
+  const lines = [
+    kind <= GPU_FAULT ? counted(mark.events, title) + (detail ? ", first touch" : "") : `${bytesText(mark.bytes)} ${title} (${CAUSES[detail]})`,
+    `at ${timeText(mark.start, 1000)}, offsets 0x${mark.low.toString(16)} to 0x${mark.high.toString(16)}`,
+  ];
+  if (site) lines.push(`from ${lineName(hostLines.get(site))}`);
+  if (name) lines.push(`${kind === CPU_FAULT || (site && detail !== 3) ? "taken earlier by" : "by"} ${kernelName(name)}${launch ? `, launch ${launch}` : ""}`);
+  return lines.join("\n");
+}
+
+class AddressMap {
+  constructor(allocation) {
+    this.allocation = allocation;
+    this.marks = marksByAllocation.get(allocation.id);
+    this.bounds = { start: 0, end: Math.max(allocation.bytes, 1) };
+    this.offsets = { ...this.bounds };
+    this.shown = [];
+  }
+
+  get rows() { return filter.has("allocation") ? 320 : this.bounds.end <= 4096 ? 40 : 144; }
+
+  get height() { return this.rows + AXIS_HEIGHT; }
+
+  y(offset) { return this.rows * (1 - (offset - this.offsets.start) / (this.offsets.end - this.offsets.start)); }
+
+  offset(y) { return this.offsets.start + (1 - y / this.rows) * (this.offsets.end - this.offsets.start); }
+
+  showOffsets(start, end) { fit(this.offsets, start, end, this.bounds, 4 * 4096); }
+
+  zoomRows(top, bottom) { this.showOffsets(this.offset(bottom), this.offset(top)); }
+
+  resetRows() { this.showOffsets(this.bounds.start, this.bounds.end); }
+
+  key(name) {
+    const ends = { "]": zoomed(this.offsets, 0.5), "[": zoomed(this.offsets, 2), ArrowUp: panned(this.offsets, 0.25), ArrowDown: panned(this.offsets, -0.25) }[name];
+    return ends && (() => this.showOffsets(...ends));
+  }
+
+  paint(plot) {
+    const { context } = plot;
+    this.paintOffsets(context);
+    context.save();
+    context.beginPath();
+    context.rect(GUTTER, 0, plot.columns, this.rows);
+    context.clip();
+    if (facts.has_migrations && !hiddenLayers.has("holds")) this.paintResidency(plot);
+    this.paintMarks(plot);
+    if (this.allocation.free_ns !== null) {
+      const x = plot.x(this.allocation.free_ns);
+      label(context, "freed", x + 5, this.rows / 2);
+      context.fillRect(x, 0, 1, this.rows);
+    }
+    context.restore();
+    context.strokeStyle = colour("rule");
+    context.strokeRect(GUTTER + 0.5, 0.5, plot.columns - 1, this.rows - 1);
+  }
+
+  paintOffsets(context) {
+    const { start, end } = this.offsets;
+    const step = 2 ** Math.max(Math.ceil(Math.log2(((end - start) / this.rows) * 30)), 0);
+    for (let tick = 0; tick < 12; tick++) {
+      const offset = (Math.ceil(start / step) + tick) * step;
+      if (offset > end) break;
+      const text = offset / step < 100 ? bytesText(offset) : `0x${offset.toString(16)}`;
+      label(context, `+${text}`, GUTTER - 8, clamp(this.y(offset), 6, this.rows - 5), "muted", "right");
+      context.fillRect(GUTTER - 4, clamp(Math.round(this.y(offset)), 0, this.rows - 1), 4, 1);
+    }
+  }
+
+  paintResidency(plot) {
+    const columnOf = (time) => clamp(Math.round(plot.x(time) - GUTTER), 0, plot.columns);
+    const changes = residency(this.marks, this.rows, this.offsets.start, this.offsets.end);
+    plot.context.imageSmoothingEnabled = false;
+    plot.context.drawImage(residencyPicture(changes, plot.columns, columnOf, columnOf(this.allocation.free_ns ?? whole.end)), GUTTER, 0);
+  }
+
+  paintMarks(plot) {
+    const { context } = plot;
+    const inView = (mark) => visible(mark) && mark.high >= this.offsets.start && mark.low <= this.offsets.end;
+    this.shown = this.marks.filter((mark) => inView(mark) && !hiddenLayers.has(mark.owner.kind));
+    const byKind = grouped(this.shown, (mark) => mark.owner.kind);
+    for (const { kind, ink } of LAYERS) {
+      const marks = byKind.get(kind) ?? [];
+      context.fillStyle = context.strokeStyle = colour(ink);
+      for (const mark of marks) {
+        const [left, width] = plot.pixels(mark.start, mark.end, kind <= GPU_FAULT ? 1 : 2);
+        const top = Math.max(this.y(mark.high), -9);
+        const height = Math.max(Math.min(this.y(mark.low), this.rows + 9) - top, 1);
+        // A large box of few events is faint, so that it does not read as solid.
+        const solid = kind <= GPU_FAULT ? mark.events / (width * height) : mark.bytes / (mark.high - mark.low);
+        const single = kind <= GPU_FAULT && marks.length < FEW_MARKS && (mark.events === 1 || width * height < 9);
+        context.globalAlpha = (mark.owner.selected ? 1 : 0.08) * (single ? 1 : clamp(solid, 0.25, 1));
+        if (single) drawFault(context, kind, left, top + height / 2);
+        else context.fillRect(left, top, width, height);
+      }
+    }
+    context.globalAlpha = 1;
+  }
+
+  at(plot, x, y) {
+    let [nearest, least] = [null, 6];
+    for (const mark of this.shown) {
+      const across = Math.max(plot.x(mark.start) - x, x - plot.x(mark.end), 0);
+      const distance = across > least ? across : across + Math.max(this.y(mark.high) - y, y - this.y(mark.low), 0);
+      if (distance < least) [nearest, least] = [mark, distance];
+    }
+    if (!nearest) return null;
+    const { owner } = nearest;
+    return { text: markText(nearest), choose: () => (owner.site ? toggle("site", owner.site) : toggleLaunch(owner)) };
+  }
+}
+
+const mapCards = new Map();
+let mapsWanted = 4;
+
+function mapCard(allocation) {
+  const name = allocationName(allocation);
+  const canvas = element("canvas", { tabIndex: 0, role: "img", ariaLabel: `Map of ${name}: address against time` });
+  const about = [bytesText(allocation.bytes), placeText(allocation), `${bytesText(allocation.migrated_bytes)} moved`, `${durationText(allocation.paging_ns)} paging`];
+  const heading = element("h3", {}, filterButton(name, "allocation", allocation.id),
+    element("span", { className: "note" }, about.filter((part) => part).join(" · ")));
+  return { card: element("div", { className: "card map" }, heading, canvas), plot: new Plot(canvas, new AddressMap(allocation)) };
+}
+
+function showMaps() {
+  const active = new Set(events.owners.filter((owner) => owner.selected && owner.events > 0).map((owner) => owner.allocation));
+  const candidates = data.allocations.filter(({ id }) => active.has(id));
+  for (const { plot } of mapCards.values()) plots.delete(plot);
+  const cards = candidates.slice(0, mapsWanted).map((allocation) => {
+    if (!mapCards.has(allocation.id)) mapCards.set(allocation.id, mapCard(allocation));
+    plots.add(mapCards.get(allocation.id).plot);
+    return mapCards.get(allocation.id).card;
+  });
+  if (cards.length === 0) cards.push(element("p", { className: "card" }, "No fault or migration here belongs to a known allocation."));
+  keepingFocus(() => $("maps").replaceChildren(...cards));
+  $("more-maps").hidden = candidates.length <= mapsWanted;
+  $("more-maps").textContent = `Show more buffers (${candidates.length - mapsWanted} left)`;
+  redraw();
+}
+
+function showLegend() {
+  const kinds = new Set(events.owners.map((owner) => owner.kind));
+  const swatches = LAYERS.filter(({ kind }) => kinds.has(kind)).map(({ kind, title, ink }) => [kind, title, (context) => {
+    context.fillStyle = context.strokeStyle = colour(ink);
+    if (kind <= GPU_FAULT) drawFault(context, kind, 9, 6);
+    else context.fillRect(0, 0, 18, 12);
+  }]);
+  const holds = (share) => (context) => context.drawImage(residencyPicture(Array(12).fill([[0, share]]), 18, () => 0, 18), 0, 0);
+  if (facts.has_migrations) swatches.unshift(["holds", "on the host", holds(0)], ["holds", "on a GPU", holds(1)]);
+  $("legend").replaceChildren();
+  for (const [layer, title, paint] of swatches) {
+    const onchange = () => {
+      if (!hiddenLayers.delete(layer)) hiddenLayers.add(layer);
+      for (const box of $("legend").querySelectorAll("input")) box.checked = !hiddenLayers.has(box.layer);
+      redraw();
+    };
+    const swatch = element("canvas");
+    const box = element("input", { type: "checkbox", checked: !hiddenLayers.has(layer), layer, onchange });
+    $("legend").append(element("label", {}, box, swatch, title));
+    paint(sizedContext(swatch, 12));
+  }
+}
+
+function mapNotes() {
+  return [
+    "Blank: not allocated, not touched yet, or no event shows where it is.",
+    !events.exact && "Neighbouring events are merged to keep this file small; the Perfetto export has every one.",
+    !facts.has_migrations && "Migrations were not recorded, so which side holds the pages is unknown.",
+    !facts.complete && "The recording is not known to be complete: events may be missing, and the side shown may be wrong.",
+    facts.sampled && "GPU faults were only sampled, so they are on the timeline but not on the maps.",
+    facts.allocations > data.allocations.length && `The ${data.allocations.length} costliest of ${countText(facts.allocations)} allocations have maps.`,
+  ].filter((note) => note).join(" ");
+}

@@ -1,0 +1,6 @@
+SELECT h.id, h.process_id, coalesce('GPU ' || d.ordinal || ' ', '') || coalesce('stream ' || s.cuda_id, 'unknown stream'),
+       coalesce(n.name, h.kind)
+FROM _launch_shapes h
+LEFT JOIN _names n ON n.id = h.name_id
+LEFT JOIN _streams s ON s.id = h.stream_id
+LEFT JOIN _devices d ON d.id = h.device_id
