@@ -79,7 +79,7 @@ int sql(const Arguments& arguments) {
   }
   if (!query) query = read_query(arguments.text("file").value_or("-"));
   report::print_query(database, *query, terminal, format,
-                      name ? report::Values::readable : report::Values::raw);
+                      name ? report::Author::uvmprof : report::Author::user);
   if (name) {
     std::fflush(stdout);
     report::print_incomplete_note(database, report::Terminal(stderr));

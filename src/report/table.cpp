@@ -225,15 +225,19 @@ Row current_row(const store::Statement& statement) {
 }
 
 int64_t print_rows(store::Statement& statement, const Terminal& terminal, Format format, Values values) {
+  return print_remaining_rows(statement, statement.step(), terminal, format, values);
+}
+
+int64_t print_remaining_rows(store::Statement& statement, bool on_a_row, const Terminal& terminal,
+                             Format format, Values values) {
   std::vector<Column> columns;
   for (int column = 0; column < statement.columns(); ++column) {
     const std::string name(statement.column_name(column));
     columns.push_back(values == Values::readable ? readable_column(name) : Column{name});
   }
-  bool more = statement.step();  // a query that fails at once prints no header
   TableWriter table(terminal, format, std::move(columns));
   int64_t rows = 0;
-  for (; more; more = statement.step(), ++rows) table.add(current_row(statement));
+  for (; on_a_row; on_a_row = statement.step(), ++rows) table.add(current_row(statement));
   if (table.finish()) print_unrecorded_legend(terminal);
   return rows;
 }

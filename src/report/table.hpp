@@ -83,5 +83,8 @@ enum class Values { raw, readable };
 
 // Prints all the rows of a statement, with the legend if it is needed. Returns how many there were.
 int64_t print_rows(store::Statement& statement, const Terminal& terminal, Format format, Values values);
+// The same, after its first step().
+int64_t print_remaining_rows(store::Statement& statement, bool on_a_row, const Terminal& terminal,
+                             Format format, Values values);
 
 }  // namespace uvmprof::report

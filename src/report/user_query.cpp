@@ -8,6 +8,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "report/catalog.hpp"
+#include "report/progress.hpp"
+#include "store/untrusted.hpp"
 
 namespace uvmprof::report {
 namespace {
@@ -103,10 +105,25 @@ std::vector<store::Statement> prepare_all(const store::Database& database, std::
   return statements;
 }
 
+// Most of a slow query's time passes before its first row.
+bool step_with_progress(const store::Database& database, store::Statement& statement) {
+  constexpr int kStepsPerUpdate = 100'000;
+  Progress progress("Running the query");
+  const auto update = [](void* bar) {
+    static_cast<Progress*>(bar)->update();
+    return 0;
+  };
+  sqlite3_progress_handler(database.handle(), kStepsPerUpdate, update, &progress);
+  const auto detach = [](sqlite3* handle) { sqlite3_progress_handler(handle, 0, nullptr, nullptr); };
+  const std::unique_ptr<sqlite3, decltype(detach)> attached(database.handle(), detach);
+  return statement.step();
+}
+
 }  // namespace
 
 void print_query(const store::Database& database, std::string_view sql, const Terminal& terminal,
-                 Format format, Values values) {
+                 Format format, Author author) {
+  if (author == Author::user) store::allow_own_queries(database);
   sqlite3_limit(database.handle(), SQLITE_LIMIT_ATTACHED, 0);
   sqlite3_set_authorizer(database.handle(), authorize, nullptr);
   std::vector<store::Statement> statements = prepare_all(database, sql);
@@ -116,7 +133,11 @@ void print_query(const store::Database& database, std::string_view sql, const Te
   for (store::Statement& statement : statements) {
     if (&statement != statements.data()) terminal.line();
     try {
-      print_rows(statement, terminal, format, values);
+      // The work limit on a named query is a progress handler too, and stays.
+      const bool on_a_row =
+          author == Author::user ? step_with_progress(database, statement) : statement.step();
+      const Values values = author == Author::user ? Values::raw : Values::readable;
+      print_remaining_rows(statement, on_a_row, terminal, format, values);
     } catch (const Error& error) {
       if (!error.next_step().empty()) throw;
       throw Error(fmt::format("the query failed: {}", error.what()), "Correct the query.");

@@ -13,6 +13,8 @@ namespace {
       throw Error("the disk is full", "Free some space, or write the profile elsewhere with -o.");
     case SQLITE_CORRUPT:
       throw Error("the profile is damaged or cut short", "Copy it again from where it was recorded.");
+    case SQLITE_INTERRUPT:
+      throw Error("the profile takes far more work to read than its size explains", "Get an unchanged copy.");
     default: throw Error(sqlite3_errmsg(database));
   }
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "store/schema.hpp"
+#include "store/untrusted.hpp"
 
 namespace uvmprof::store {
 
@@ -37,7 +38,7 @@ Database open_profile(const std::string& path) {
       status.st_size) {
     throw Error(path + ": the profile is damaged or cut short", "Copy it again from where it was recorded.");
   }
-  return database;
+  return distrusted(std::move(database), path, status.st_size);
 }
 
 NewProfile::NewProfile(std::string path, bool overwrite)

@@ -62,6 +62,8 @@ TEST_F(Schema, ThePromisedColumnsExist) {
       {"allocations",
        "id process_id kind name address bytes parent_id file line alloc_ns free_ns end_reason"},
       {"launches", "id process_id kind name device_id stream_id call_ns start_ns end_ns file line"},
+      {"findings", "kind allocation_id launch_id cost_ns message fix"},
+      {"crashes", "process_id verdict address allocation_id launch_id launch_link message"},
       {"coverage", "process_id event_kind state lost"},
       {"recordings", "process_id source completeness lost_events"}};
   for (const auto& [view, wanted] : promised) {

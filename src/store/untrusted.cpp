@@ -1,0 +1,88 @@
+#include "store/untrusted.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "base/error.hpp"
+#include "store/schema.hpp"
+
+namespace uvmprof::store {
+namespace {
+
+constexpr int kLongestValueBytes = 16 << 20;
+constexpr int kStepsPerCheck = 100'000;
+// In steps of SQLite's virtual machine. The heaviest command takes about 10 for each byte.
+constexpr int64_t kFreeSteps = 100'000'000;
+constexpr int64_t kStepsPerByte = 100;
+
+// The table's keys and generated columns. With the right keys, a join on an id cannot multiply rows.
+std::string special_columns(const Database& database, const std::string& table) {
+  std::string columns;
+  for (Statement column = database.prepare("PRAGMA main.table_xinfo(" + table + ")"); column.step();) {
+    const int64_t key = column.integer(column.column("pk"));
+    const int64_t hidden = column.integer(column.column("hidden"));
+    if (key != 0 || hidden != 0)
+      columns += fmt::format("{} {} {} {},", column.text(1), column.text(2), key, hidden);
+  }
+  return columns;
+}
+
+void check_tables(const Database& database, const std::string& path) {
+  Database ours(":memory:", Database::Mode::read_write);
+  execute_schema(ours, "tables");
+  // Only a table that holds its own rows has a root page.
+  Statement theirs = database.prepare(
+      "SELECT min(type IS 'table' AND rootpage > 0 AND sql GLOB 'CREATE TABLE *') FROM main.sqlite_schema"
+      " WHERE name = ?1 COLLATE NOCASE");
+  for (Statement table = ours.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'"); table.step();) {
+    const std::string name = table.text(0);
+    if (!theirs.bind(name).step() || theirs.is_null(0)) continue;  // written before that table was added
+    if (theirs.integer(0) == 0 || special_columns(database, name) != special_columns(ours, name)) {
+      throw Error(fmt::format("{} has been altered: its table {} is not as uvmprof writes it", path, name),
+                  "Get an unchanged copy, or record the program again.");
+    }
+  }
+}
+
+// Temporary views are found before the file's own.
+void use_our_views(Database& database) {
+  constexpr std::string_view kCreate = "CREATE VIEW ";
+  sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+  for (const EmbeddedFile& file : schema_files()) {
+    if (!file.name.starts_with("views/")) continue;
+    std::string sql(file.text);
+    for (size_t at = 0; (at = sql.find(kCreate, at)) != std::string::npos;)
+      sql.replace(at, kCreate.size(), "CREATE TEMP VIEW ");
+    database.execute(sql);
+  }
+}
+
+void limit_work(Database& database, int64_t steps) {
+  auto* left = new int64_t(steps);
+  // A progress handler has no destructor, so an unused collation owns the counter for the connection.
+  sqlite3_create_collation_v2(
+      database.handle(), "work_left", SQLITE_UTF8, left,
+      [](void*, int, const void*, int, const void*) { return 0; },
+      [](void* counter) { delete static_cast<int64_t*>(counter); });
+  sqlite3_progress_handler(
+      database.handle(), kStepsPerCheck,
+      [](void* counter) { return (*static_cast<int64_t*>(counter) -= kStepsPerCheck) < 0 ? 1 : 0; }, left);
+}
+
+}  // namespace
+
+Database distrusted(Database database, const std::string& path, int64_t file_bytes) {
+  sqlite3_limit(database.handle(), SQLITE_LIMIT_LENGTH, kLongestValueBytes);
+  limit_work(database, kFreeSteps + kStepsPerByte * file_bytes);
+  database.execute("PRAGMA cell_size_check = ON");
+  check_tables(database, path);
+  use_our_views(database);
+  return database;
+}
+
+void allow_own_queries(const Database& database) {
+  sqlite3_progress_handler(database.handle(), 0, nullptr, nullptr);
+  sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_ENABLE_VIEW, 1, nullptr);
+}
+
+}  // namespace uvmprof::store
