@@ -73,7 +73,7 @@ Remark program(const store::Database& database) {
 Remark recording(const store::Statement& row, int64_t all_processes) {
   const std::string state = row.text(row.column("completeness"));
   const std::string kinds = row.text(row.column("kinds"));
-  std::string text = state == "not_recorded" ? "nothing recorded" : state;
+  std::string text = state == "not_recorded" ? "incomplete" : state;
   if (all_processes > 1) text += " for " + counted(row.integer(row.column("processes")), "process", "es");
   if (state == "complete") text += ", no event lost";
   if (state == "unknown") text += fmt::format(", as losses cannot be ruled out for: {}", kinds);
@@ -84,7 +84,7 @@ Remark recording(const store::Statement& row, int64_t all_processes) {
   if (const int source = row.column("source"); !row.is_null(source))
     text += fmt::format(" (source: {})", row.text(source));
   const std::string unrecorded = row.text(row.column("unrecorded_kinds"));
-  if (!unrecorded.empty() && state != "not_recorded") text += ". Not recorded: " + unrecorded;
+  if (!unrecorded.empty()) text += ". Not recorded: " + unrecorded;
   const std::string note = row.text(row.column("note"));
   if (!note.empty() && (state != "complete" || row.text(row.column("source")) != "driver"))
     text += "\n" + note;

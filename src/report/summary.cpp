@@ -23,11 +23,16 @@ bool print_top(const store::Database& database, std::string_view file, std::stri
 
 void print_summary(const store::Database& database, std::FILE* stream) {
   const Terminal terminal(stream);
+  const bool crashed = database.integer("SELECT count(*) FROM crashes") > 0;
+  if (crashed) {
+    print_crashes(database, stream);
+    terminal.line();
+  }
   for (const Remark& remark : overview(database)) {
     terminal.paragraph(remark.text, remark.style,
                        remark.topic.empty() ? "" : fmt::format("{:<11}", remark.topic));
   }
-  print_crashes(database, stream);
+  if (!crashed) print_crashes(database, stream);  // its warnings
   bool unrecorded = false;
   if (database.integer("SELECT count(*) FROM processes") > 1) {
     unrecorded |= print_top(database, "summary/processes.sql", "process", terminal);

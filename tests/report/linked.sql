@@ -4,7 +4,7 @@
 INSERT INTO _runs (id, command, duration_ns, exit_code) VALUES (1, './app', 10000, 0);
 INSERT INTO _processes (id, run_id, pid, end_reason, exit_code, source, page_bytes, start_ns, end_ns)
 VALUES (1, 1, 42, 'exited', 0, 'driver', 4096, 0, 10000);
-INSERT INTO _coverage SELECT 1, value, 'complete', 0
+INSERT INTO _coverage SELECT 1, value, 'complete', 0, 1
 FROM json_each('["cpu_fault", "gpu_fault", "migration", "launch", "allocation"]');
 INSERT INTO _devices (id, process_id, ordinal, name, demand_paging) VALUES (1, 1, 0, 'Test GPU', 1);
 INSERT INTO _streams (id, process_id, device_id, cuda_id) VALUES (1, 1, 1, 7);

@@ -6,10 +6,12 @@ import io
 import json
 import os
 import pty
+import re
 import struct
 import subprocess
 import termios
 import unittest
+from pathlib import Path
 
 from profiles import HOSTILE_NAMES, ProfileTest
 
@@ -77,6 +79,13 @@ class Sql(ProfileTest):
                 self.output("sql", "app.db", "--named", name, "--format", "csv"),
                 self.output("sql", "app.db", "--format", "csv", stdin=shown),
             )
+
+    def test_every_query_of_the_cookbook_runs(self):
+        self.profile()
+        queries = re.findall("```sql(.*?)```", (Path(__file__).parents[2] / "docs/sql.md").read_text(), re.DOTALL)
+        self.assertGreater(len(queries), 10)
+        for query in queries:
+            self.assertTrue(self.output("sql", "app.db", query))
 
 
 class Report(ProfileTest):
@@ -156,11 +165,12 @@ class AProfileFromAStranger(ProfileTest):
     def test_rows_that_multiply_the_work_are_cut_short(self):
         self.profile(
             afterwards="""
+            DROP INDEX _coverage_by_process;
             WITH n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n LIMIT 20000)
-            INSERT INTO _totals (grouping, position, process_id) SELECT 'process', i, 1 FROM n;
-            INSERT INTO _coverage SELECT 1, '', '', 0 FROM _totals"""
+            INSERT INTO _processes (id) SELECT i FROM n;
+            INSERT INTO _coverage (process_id) SELECT id FROM _processes"""
         )
-        self.assertIn("far more work", self.refusal("sql", "app.db", "--named", "warm-up"))
+        self.assertIn("far more work", self.refusal("report", "app.db"))
 
     def test_absurd_numbers_give_a_result_or_an_error(self):
         self.profile(

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bitset>
 #include <map>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -159,24 +160,22 @@ void add_inner_ranges(const store::Database& database, Rollup& ranges) {
   }
 }
 
-using Entry = std::pair<const Key, Total>;
+struct Ranked {
+  std::array<int64_t, 3> savings;  // costs, negated so that the greatest sorts first
+  Key key;
+  const Total* total;
+};
 
-std::vector<const Entry*> costliest_first(const Rollup& rollup) {
-  std::vector<std::pair<std::array<int64_t, 3>, const Entry*>> costs;
-  costs.reserve(rollup.totals.size());
-  for (const Entry& entry : rollup.totals) {
-    const Sums& sums = entry.second.sums;
-    costs.push_back({{std::max<int64_t>(sums[measure("paging_ns")], 0), sums[measure("migrated_bytes")],
-                      std::max(sums[measure("cpu_faults")], sums[measure("gpu_faults")])},
-                     &entry});
+std::vector<Ranked> costliest_first(const Rollup& rollup) {
+  std::vector<Ranked> ranked;
+  ranked.reserve(rollup.totals.size());
+  for (const auto& [key, total] : rollup.totals) {
+    const auto cost = [&sums = total.sums](size_t index) { return std::max<int64_t>(sums[index], 0); };
+    const int64_t faults = std::max(cost(measure("cpu_faults")), cost(measure("gpu_faults")));
+    ranked.push_back({{-cost(measure("paging_ns")), -cost(measure("migrated_bytes")), -faults}, key, &total});
   }
-  std::ranges::sort(costs, [](const auto& left, const auto& right) {
-    return left.first != right.first ? left.first > right.first : left.second->first < right.second->first;
-  });
-  std::vector<const Entry*> entries;
-  entries.reserve(costs.size());
-  for (const auto& [cost, entry] : costs) entries.push_back(entry);
-  return entries;
+  std::ranges::sort(ranked, {}, [](const Ranked& row) { return std::tie(row.savings, row.key); });
+  return ranked;
 }
 
 void write_rollup(store::Statement& insert, const Rollup& rollup, Processes& processes) {
@@ -191,8 +190,9 @@ void write_rollup(store::Statement& insert, const Rollup& rollup, Processes& pro
   sqlite3_clear_bindings(insert.handle());
 
   int64_t position = 0;
-  for (const Entry* entry : costliest_first(rollup)) {
-    const auto& [key, total] = *entry;
+  for (const Ranked& row : costliest_first(rollup)) {
+    const Key& key = row.key;
+    const Total& total = *row.total;
     const ProcessFacts& facts = processes[key.process];
     const Owner missing = std::min<Owner>(key.second < 0 ? key.second : key.first, 0);
     const bool named = grouping.uses(kSite) && total.name_id > 0;
@@ -232,6 +232,7 @@ void add_totals(store::Database& database) {
   for (Rollup& rollup : rollups) {
     if (rollup.grouping.uses(kRange)) add_inner_ranges(database, rollup);
     write_rollup(insert, rollup, processes);
+    rollup.totals.clear();
   }
 }
 

@@ -15,7 +15,7 @@ function sizedContext(canvas, height) {
   canvas.style.height = `${height}px`;
   canvas.width = canvas.clientWidth * scale;
   canvas.height = height * scale;
-  const context = canvas.getContext("2d");
+  const context = canvas.getContext("2d", { willReadFrequently: true }); // a drag reads the picture back
   context.scale(scale, scale);
   context.font = FONT;
   context.textBaseline = "middle";

@@ -52,10 +52,10 @@ function histogramRow(marks, title, ink, amountOf, amountText) {
       chosen = new Float64Array(all.length);
       for (const mark of marks) {
         if (!visible(mark)) continue;
-        const first = Math.floor((plot.x(mark.start) - GUTTER) / 2);
-        const last = Math.floor((plot.x(mark.end) - GUTTER) / 2);
-        const share = amountOf(mark) / (last - first + 1);
-        for (let cell = Math.max(first, 0); cell <= Math.min(last, all.length - 1); cell++) {
+        const left = (plot.x(mark.start) - GUTTER) / 2;
+        const right = Math.max((plot.x(mark.end) - GUTTER) / 2, left + 0.001);
+        for (let cell = Math.max(Math.floor(left), 0); cell < Math.min(right, all.length); cell++) {
+          const share = (amountOf(mark) * (Math.min(right, cell + 1) - Math.max(left, cell))) / (right - left);
           all[cell] += share;
           if (mark.owner.selected) chosen[cell] += share;
         }
@@ -72,7 +72,7 @@ function histogramRow(marks, title, ink, amountOf, amountText) {
     at(plot, x) {
       const amount = chosen[Math.floor((x - GUTTER) / 2)];
       const length = durationText(plot.time(x + 2) - plot.time(x));
-      return amount ? { text: `${title}: about ${amountText(Math.ceil(amount))} in ${length}` } : null;
+      return amount ? { text: `${title}: about ${amountText(Math.max(Math.round(amount), 1))} in ${length}` } : null;
     },
   };
 }

@@ -29,6 +29,9 @@ function sourceBlock({ file, line }, around) {
 
 const codeBlock = (title, code) => code && element("div", {}, element("p", { className: "label" }, title), element("pre", { className: "plain" }, code));
 
+// Messages put names between backticks.
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", {}, part) : part));
+
 function findingCard(finding, index) {
   const [headline, ...rest] = String(finding.message).split("\n");
   const share = finding.share ? `, ${Number((finding.share * 100).toPrecision(2))}% of the run` : "";
@@ -41,8 +44,8 @@ function findingCard(finding, index) {
     element("summary", {},
       finding.cost_ns && element("span", { className: "cost" }, durationText(finding.cost_ns) + share),
       element("span", { className: "badge" }, (finding.fatal ? "crash: " : "") + String(finding.kind).replaceAll("_", " ")),
-      element("h3", {}, headline)),
-    rest.length > 0 && element("p", {}, rest.join("\n")),
+      element("h3", {}, ...withCode(headline))),
+    rest.length > 0 && element("p", {}, ...withCode(rest.join("\n"))),
     element("div", { className: "columns" }, sourceBlock(finding, 2), codeBlock("Fix", finding.fix),
       codeBlock("To check every access", finding.sanitizer_command)),
     element("div", { className: "actions" },
