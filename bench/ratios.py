@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Sequence
 
 # Student's t at 97.5%, for 1, 2, 3... degrees of freedom. Using the last for more only widens an interval.
 T_QUANTILES = (

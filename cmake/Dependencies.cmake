@@ -13,9 +13,10 @@ if(UVMPROF_TESTS)
   find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 endif()
 
-# UVMPROF_HAVE_CUDA: nvcc and CUPTI are here, so the collector and the GPU programs are built.
-set(UVMPROF_HAVE_CUDA OFF)
+# UVMPROF_HAVE_CUDA: nvcc, CUPTI and the NVTX headers are here, so the collector and the GPU programs are built.
+set(UVMPROF_HAVE_CUDA OFF CACHE INTERNAL "")
 if(UVMPROF_CUDA)
+  set(ENV{PATH} "$ENV{PATH}:/usr/local/cuda/bin") # NVIDIA's installers leave nvcc off PATH
   include(CheckLanguage)
   check_language(CUDA)
 endif()
@@ -26,17 +27,20 @@ if(UVMPROF_CUDA AND CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_STANDARD 17)
   enable_language(CUDA)
 
-  get_filename_component(toolkit ${CMAKE_CUDA_COMPILER} DIRECTORY)
-  set(toolkit_roots ${toolkit}/.. ${toolkit}/../extras/CUPTI ${toolkit}/../targets/x86_64-linux)
+  # CUPTI lies beside the toolkit's other headers and libraries, or under extras/.
+  set(toolkit_roots ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT} ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/extras/CUPTI)
+  list(TRANSFORM CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES APPEND /.. OUTPUT_VARIABLE target_roots)
+  list(PREPEND toolkit_roots ${target_roots})
   find_path(CUPTI_INCLUDE_DIR cupti.h HINTS ${toolkit_roots} PATH_SUFFIXES include)
+  find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${toolkit_roots} PATH_SUFFIXES include)
   find_library(CUPTI_LIBRARY cupti HINTS ${toolkit_roots} PATH_SUFFIXES lib64 lib)
-  if(CUPTI_INCLUDE_DIR AND CUPTI_LIBRARY)
-    set(UVMPROF_HAVE_CUDA ON)
+  if(CUPTI_INCLUDE_DIR AND NVTX_INCLUDE_DIR AND CUPTI_LIBRARY AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.4)
+    set(UVMPROF_HAVE_CUDA ON CACHE INTERNAL "")
     add_library(cuda_headers INTERFACE)
-    target_include_directories(cuda_headers SYSTEM INTERFACE ${CUPTI_INCLUDE_DIR}
+    target_include_directories(cuda_headers SYSTEM INTERFACE ${CUPTI_INCLUDE_DIR} ${NVTX_INCLUDE_DIR}
                                ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   endif()
 endif()
-if(NOT UVMPROF_HAVE_CUDA)
-  message(STATUS "No CUDA toolkit with CUPTI: this build reads profiles but cannot record them")
+if(UVMPROF_CUDA AND NOT UVMPROF_HAVE_CUDA)
+  message(NOTICE "Found no CUDA 12.4 or later with CUPTI and the NVTX headers, which recording needs.")
 endif()
