@@ -1,6 +1,7 @@
 // A kernel takes four buffers from one pool, and the library that runs it prefetches only three. Because the
 // pool names its blocks, the profile names the fourth. With the argument "fixed" that is prefetched too.
 #include <algorithm>
+#include <utility>
 
 #include "device.cuh"
 #include "managed.hpp"
@@ -9,22 +10,10 @@
 constexpr size_t block_bytes = 16 * MiB;
 constexpr size_t n = block_bytes / sizeof(float);
 
-class Pool {
- public:
-  explicit Pool(size_t bytes) { guarded_malloc_managed(&pool_, bytes); }
-  ~Pool() { guarded_free(pool_); }
-
-  TRANSPARENT float* allocate(size_t bytes, const char* name) {
-    char* block = pool_ + used_bytes_;
-    used_bytes_ += bytes;
-    uvmprof_name_block(block, bytes, name);
-    return reinterpret_cast<float*>(block);
-  }
-
- private:
-  char* pool_ = nullptr;
-  size_t used_bytes_ = 0;
-};
+TRANSPARENT float* allocate(char*& unused, size_t bytes, const char* name) {
+  uvmprof_name_block(unused, bytes, name);
+  return reinterpret_cast<float*>(std::exchange(unused, unused + bytes));
+}
 
 __global__ void layer(const float* input, const float* weights, const float* bias, float* output) {
   for (size_t i = thread_index(); i < n; i += thread_count()) output[i] = input[i] * weights[i] + bias[i];
@@ -32,11 +21,13 @@ __global__ void layer(const float* input, const float* weights, const float* bia
 
 int main(int argc, char** argv) {
   const bool fixed = wants_fixed(argc, argv, 1);
-  Pool pool(4 * block_bytes);
-  float* input = pool.allocate(block_bytes, "input");
-  float* weights = pool.allocate(block_bytes, "weights");
-  float* bias = pool.allocate(block_bytes, "bias");
-  float* output = pool.allocate(block_bytes, "output");
+  char* pool;
+  guarded_malloc_managed(&pool, 4 * block_bytes);
+  char* unused = pool;
+  float* input = allocate(unused, block_bytes, "input");
+  float* weights = allocate(unused, block_bytes, "weights");
+  float* bias = allocate(unused, block_bytes, "bias");
+  float* output = allocate(unused, block_bytes, "output");
   for (float* block : {input, weights, bias, output}) std::fill_n(block, n, 2.0F);
   preload(layer);
 
@@ -51,4 +42,5 @@ int main(int argc, char** argv) {
 
   expect(output[n - 1] == 6);
   for (float* block : {input, weights, bias, output}) uvmprof_release_block(block);
+  guarded_free(pool);
 }
