@@ -3,7 +3,7 @@ import threading
 
 assert importlib.util.find_spec("cupy").loader.get_source("cupy")
 
-import cupy
+import cupy  # noqa: E402
 
 assert type(cupy.__loader__).__name__ == type(cupy.__spec__.loader).__name__ == "SourceFileLoader"
 
