@@ -31,3 +31,4 @@ endfunction()
 
 file(GLOB scenarios CONFIGURE_DEPENDS programs/*.cpp)
 fake_program(fake_app ${scenarios})
+add_dependencies(fake_app uvmprof uvmprof_collector)

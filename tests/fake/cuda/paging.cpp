@@ -26,7 +26,7 @@ FaultBuffer& fault_buffer(Processor gpu, Client client) {
 }
 
 void emit_entries(Residency& memory, Event fault) {
-  const uint64_t entries = 1 + fault.address / kPageBytes % settings().duplicates;
+  const uint64_t entries = 1 + fault.address % kBlockBytes / kPageBytes * 7 % settings().duplicates;
   fault.type = Type::gpu_fault;
   fault.time_ns = now_ns();
   for (uint64_t entry = 0; entry < entries; ++entry) emit(fault);

@@ -1,0 +1,12 @@
+set(UVMPROF_SANITIZE "" CACHE STRING "Sanitizers for all C++ code: address,undefined or thread")
+option(UVMPROF_LIBFUZZER "Drive the targets of tests/fuzz with libFuzzer, which needs Clang" OFF)
+
+if(UVMPROF_SANITIZE)
+  set(flags -fsanitize=${UVMPROF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+  add_link_options(-fsanitize=${UVMPROF_SANITIZE})
+endif()
+if(UVMPROF_LIBFUZZER)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer-no-link>)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()
