@@ -25,7 +25,7 @@ inline void check(cudaError_t status, const char* file = __builtin_FILE(), int l
   std::exit(1);
 }
 
-inline void expect(bool holds, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+TRANSPARENT void expect(bool holds, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
   if (holds) return;
   std::fprintf(stderr, "%s:%d: wrong result\n", file, line);
   std::exit(1);

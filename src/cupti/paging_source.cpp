@@ -52,6 +52,10 @@ struct Paging {
   PeriodicThread activity_thread;
 };
 
+// For a signal handler, which can take no lock.
+std::atomic<const uvm::EventQueue*> queue_to_publish = nullptr;
+std::atomic<pid_t> queue_owner = 0;
+
 uint32_t wanted_kinds(Detail detail, Source source) {
   // CUPTI has no fatal faults: the last ordinary fault stands in for them.
   if (detail == Detail::crash) return source == Source::cupti ? bit(EventKind::gpu_fault) : 0;
@@ -73,6 +77,8 @@ std::string open_queues(Paging& paging, uint32_t kinds) try {
   record::send_handover(recorder().settings().journal, record::Handed::rings, recorder().journal().name(),
                         rings);
   paging.queues = std::move(queues);
+  queue_owner = getpid();
+  queue_to_publish = &paging.queues.back().events;
   return {};
 } catch (const Error& error) {
   return error.what();
@@ -185,7 +191,10 @@ void start_paging_source(bool has_cupti) {
   }
   const bool has_activity =
       has_cupti && (recorder().settings().detail != Detail::crash || paging.source == Source::cupti);
-  paging.queue_thread.start(10ms, [&paging] { drain_queues(paging); });
+  paging.queue_thread.start(10ms, [&paging] {
+    drain_queues(paging);
+    recorder().journal().prepare_next_segment();
+  });
   // CUPTI reads its own ring of paging events when it is flushed, and loses what did not fit.
   paging.activity_thread.start(paging.source == Source::cupti ? 2ms : 40ms, [&paging, has_cupti,
                                                                              has_activity] {
@@ -217,6 +226,15 @@ void set_profiler_started(bool started) {
   update_window(paging);
 }
 
+void publish_before_death() {
+  const uvm::EventQueue* queue = queue_to_publish;
+  // The child of a vfork shares this memory, and is not the process being recorded.
+  if (queue == nullptr || !is_recording() || getpid() != queue_owner) return;
+  queue->publish_deferred();
+  auto none = record::LastFlush::none;
+  recorder().journal().status().last_flush.compare_exchange_strong(none, record::LastFlush::driver_events);
+}
+
 void finish_paging_source() {
   Paging& paging = process_state<Paging>();
   paging.activity_thread.stop();
@@ -224,7 +242,7 @@ void finish_paging_source() {
   record_processors();
   if (is_still_subscribed()) flush_all_activity();
   drain_queues(paging);
-  recorder().journal().status().flushed_at_exit = 1;
+  recorder().journal().status().last_flush = record::LastFlush::everything;
 }
 
 }  // namespace uvmprof::cupti

@@ -12,6 +12,10 @@ void record_processors();
 // cudaProfilerStart and cudaProfilerStop.
 void set_profiler_started(bool started);
 
+// Has the driver publish its deferred events, for uvmprof to read once the process is gone.
+// Async-signal-safe.
+void publish_before_death();
+
 // Journals what is still held. At exit.
 void finish_paging_source();
 

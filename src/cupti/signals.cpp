@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "cupti/paging_source.hpp"
 #include "cupti/recorder.hpp"
 
 namespace uvmprof::cupti {
@@ -73,7 +74,10 @@ void note_signal(int number, const siginfo_t& info, const ucontext_t& context, b
   status.signal_frames = 1;
   // Unwinding a broken stack can itself fault, which is harmless only if the process is dying of SIGSEGV
   // anyway.
-  if (is_fatal) unwind_into(status);
+  if (is_fatal) {
+    publish_before_death();
+    unwind_into(status);
+  }
   busy.clear();
 }
 

@@ -7,6 +7,7 @@
 #include "cupti/failures.hpp"
 #include "cupti/graphs.hpp"
 #include "cupti/host_copies.hpp"
+#include "cupti/imports.hpp"
 #include "cupti/kernel_parameters.hpp"
 #include "cupti/launches.hpp"
 #include "cupti/paging_source.hpp"
@@ -35,10 +36,18 @@ void lose_subscription(Subscription& subscription, const char* why) {
   recorder().report(record::EventKind::allocation, record::Coverage::lossy);
 }
 
+[[noreturn]] void exit_at_once(int status) {
+  publish_before_death();
+  _exit(status);
+}
+
 void start_once(Subscription& subscription) {
   std::call_once(subscription.started, [&] {
     start_paging_source(subscription.alive);
     std::atexit([] { guarded(finish_paging_source); });
+    redirect_imports([](std::string_view name) {
+      return name == "_exit" ? reinterpret_cast<void*>(exit_at_once) : nullptr;
+    });
   });
 }
 

@@ -29,11 +29,14 @@ struct SegmentHeader {
   std::atomic<uint32_t> sealed;           // the next segment exists, and this one will not grow
 };
 
+// What the collector managed as the process ended: everything at exit, less at _exit or a crash.
+enum class LastFlush : uint32_t { none, everything, driver_events };
+
 // The writer holds a POSIX lock on this file, which the kernel drops when the process ends or calls exec.
 struct Status {
   std::atomic<uint64_t> magic;         // set last
   std::atomic<uint64_t> lost_records;  // for lack of disk space
-  std::atomic<uint32_t> flushed_at_exit;
+  std::atomic<LastFlush> last_flush;
   // A signal handler may not take the journal's lock, so the last signal goes here.
   std::atomic<uint32_t> signal_frames;
   Signal signal;

@@ -60,24 +60,46 @@ void JournalWriter::add(const Buffer& records) {
   }
 }
 
-bool JournalWriter::open_next_segment(size_t record_bytes) {
-  if (stopped_) return false;
-  const size_t bytes = std::max(std::clamp(4 * segment_.size(), kFirstSegmentBytes, kLargestSegmentBytes),
-                                sizeof(SegmentHeader) + record_bytes);
+Mapping JournalWriter::create_segment(size_t least_bytes) {
+  const size_t bytes =
+      std::max(std::clamp(4 * last_segment_bytes_, kFirstSegmentBytes, kLargestSegmentBytes), least_bytes);
   const FileDescriptor file = create_file(segment_path(folder_, segments_), bytes);
-  Mapping next(file.get(), bytes, PROT_READ | PROT_WRITE);
-  if (!next) {
-    // For good: records after a gap would refer to definitions lost in it, and be linked wrongly.
-    stopped_ = true;
-    segment_ = {};
-    return false;
-  }
-  reinterpret_cast<SegmentHeader*>(next.data())->magic = kJournalMagic;
-  if (segment_) header().sealed.store(1, std::memory_order_release);
-  segment_ = std::move(next);
-  used_bytes_ = sizeof(SegmentHeader);
+  Mapping segment(file.get(), bytes, PROT_READ | PROT_WRITE);
+  if (!segment) return {};
+  reinterpret_cast<SegmentHeader*>(segment.data())->magic = kJournalMagic;
+  last_segment_bytes_ = bytes;
   ++segments_;
-  return true;
+  return segment;
+}
+
+void JournalWriter::prepare_next_segment() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (stopped_ || used_bytes_ < segment_.size() / 4) return;
+  }
+  const std::lock_guard lock(spare_mutex_);
+  if (spare_) return;
+  spare_ = create_segment(0);
+  const size_t page_bytes = getpagesize();
+  for (size_t offset = page_bytes; offset < spare_.size(); offset += page_bytes) {
+    *static_cast<volatile std::byte*>(spare_.data() + offset) = {};
+  }
+}
+
+bool JournalWriter::open_next_segment(size_t record_bytes) {
+  const std::lock_guard lock(spare_mutex_);
+  const size_t least_bytes = sizeof(SegmentHeader) + record_bytes;
+  // A spare that is too small for this record stays in the sequence, empty.
+  while (!stopped_) {
+    Mapping next = spare_ ? std::exchange(spare_, {}) : create_segment(least_bytes);
+    // For good: records after a gap would refer to definitions lost in it, and be linked wrongly.
+    stopped_ = !next;
+    if (segment_ && next) header().sealed.store(1, std::memory_order_release);
+    segment_ = std::move(next);
+    used_bytes_ = sizeof(SegmentHeader);
+    if (segment_.size() >= least_bytes) return true;
+  }
+  return false;
 }
 
 }  // namespace uvmprof::record

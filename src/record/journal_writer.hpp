@@ -30,6 +30,9 @@ class JournalWriter {
   // Commits all of the records or none.
   void add(const Buffer& records);
 
+  // Makes the next segment and faults its pages in, so that the program's threads need not.
+  void prepare_next_segment();
+
   const std::string& name() const { return name_; }
   Status& status() const { return *reinterpret_cast<Status*>(status_.data()); }
 
@@ -59,6 +62,7 @@ class JournalWriter {
 
   SegmentHeader& header() const { return *reinterpret_cast<SegmentHeader*>(segment_.data()); }
   bool open_next_segment(size_t record_bytes);
+  Mapping create_segment(size_t least_bytes);
 
   std::string name_;
   std::string folder_;
@@ -68,8 +72,12 @@ class JournalWriter {
   std::mutex mutex_;
   Mapping segment_;
   size_t used_bytes_ = 0;
-  uint32_t segments_ = 0;
   bool stopped_ = false;
+
+  std::mutex spare_mutex_;  // taken after the other
+  Mapping spare_;
+  uint32_t segments_ = 0;
+  size_t last_segment_bytes_ = 0;
 };
 
 // Sizes a file and reserves its blocks, so that writing through a mapping cannot raise SIGBUS or SIGXFSZ.

@@ -80,12 +80,12 @@ bool ProcessJournal::is_being_written() const {
 void ProcessJournal::add_coverage(record::Buffer& out) const {
   constexpr uint32_t kFromCallbacks =
       bit(EventKind::launch) | bit(EventKind::allocation) | bit(EventKind::launch_time);
-  const bool flushed = status().flushed_at_exit != 0;
+  const bool flushed = status().last_flush == record::LastFlush::everything;
   // Calls are journalled as they are made. The driver's events are all here if its rings were read to the
   // end, but it defers some until asked. CUPTI's paging records can never be proved complete.
   uint32_t proved = is_being_written() ? 0 : kFromCallbacks;
   if (recording_.source == record::Source::driver && !is_being_written() && (flushed || !rings_.empty())) {
-    proved |= flushed ? UINT32_MAX : ~uvm::kDeferredKinds;
+    proved |= status().last_flush != record::LastFlush::none ? UINT32_MAX : ~uvm::kDeferredKinds;
   }
   const uint64_t unwritten = status().lost_records;
   for (size_t index = 0; index < record::kEventKinds; ++index) {
@@ -117,7 +117,7 @@ void ProcessJournal::add_epilogue(record::Buffer& out) const {
 
 record::ProcessEnd ProcessJournal::ending(std::optional<int> wait_status) const {
   using enum record::ProcessEnding;
-  const bool flushed = status().flushed_at_exit != 0;
+  const bool flushed = status().last_flush == record::LastFlush::everything;
   if (is_being_written()) return {end_ns_, -1, running};
   if (!wait_status) return {end_ns_, -1, flushed ? exited : vanished};
   if (WIFSIGNALED(*wait_status)) return {end_ns_, WTERMSIG(*wait_status), killed};

@@ -4,6 +4,8 @@ endif()
 
 file(GLOB tour_sources CONFIGURE_DEPENDS api_tour/*.cu)
 uvmprof_gpu_program(api_tour bench ${tour_sources})
+# A launch that ends a function would otherwise leave no frame for its line.
+target_compile_options(api_tour PRIVATE -Xcompiler=-fno-optimize-sibling-calls)
 
 # The lock keeps these from sharing the card, and the timings, with each other.
 file(GLOB test_files CONFIGURE_DEPENDS test_*.py)

@@ -25,7 +25,13 @@ class ApiTour(GpuTest):
             for fact in profile.facts(kind):
                 with self.subTest(**fact):
                     check(profile, fact)
-        self.assert_no_rows(profile, "SELECT * FROM faults WHERE allocation_link IN ('none', 'not_recorded')")
+        # CUDA fills __managed__ variables at start-up, and reports them only if their module is used.
+        self.assert_no_rows(
+            profile,
+            """SELECT * FROM faults WHERE allocation_link IN ('none', 'not_recorded')
+               AND (time_ns > (SELECT min(alloc_ns) FROM allocations)
+                    OR EXISTS (SELECT 1 FROM allocations WHERE api = '__managed__'))""",
+        )
         self.assert_no_rows(profile, "SELECT * FROM launch_arguments WHERE dangling")
         return profile
 
@@ -167,7 +173,7 @@ class ApiTour(GpuTest):
 
     def test_managed_pool(self):
         profile = self.tour("managed-pool")
-        touched = profile.column("SELECT DISTINCT allocation_id FROM faults")
+        touched = profile.column("SELECT DISTINCT allocation_id FROM faults WHERE processor = 'gpu'")
         self.assertEqual([profile.allocation_name(each) for each in touched], ["pooled"])
 
     def test_pinned_memory(self):

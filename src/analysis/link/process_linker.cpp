@@ -9,8 +9,8 @@ using namespace record;
 
 // How long past the watermark a launch waits for GPU times that were expected and have not come.
 constexpr int64_t kExecutionPatienceNs = 2 * kSecond;
-// The driver writes a variable's first value a little before CUPTI says that it exists.
-constexpr int64_t kVariableLeadNs = 20 * kMillisecond;
+// A managed variable is filled as the context is created, but reported only when its module is first used.
+constexpr int64_t kVariableLeadNs = 5 * kSecond;
 // Only a damaged record is later, and arithmetic on such a time could overflow.
 constexpr int64_t kLatestEventNs = int64_t{1} << 61;
 constexpr size_t kMostAttributions = 1 << 15;
@@ -28,7 +28,8 @@ void ProcessLinker::accept(View view) {
       order_.advance(std::max<int64_t>(record.events_ns, 0));
       link_ready_events();
     } else if constexpr (std::is_same_v<Record, Variable>) {
-      variables_.emplace(std::clamp<int64_t>(record.loaded_ns, 0, kLatestEventNs), record);
+      const int64_t lead_ns = record.kind == MemoryKind::managed ? kVariableLeadNs : 0;
+      variables_.emplace(std::clamp<int64_t>(record.loaded_ns, 0, kLatestEventNs) - lead_ns, record);
     } else if constexpr (requires { process_.code.define(record, tail...); }) {
       process_.code.define(record, tail...);
     } else if constexpr (requires { incidents_.define(record); }) {
@@ -63,8 +64,8 @@ void ProcessLinker::link_ready_events() {
 }
 
 void ProcessLinker::admit_variables(int64_t now_ns) {
-  for (auto next = variables_.begin(); next != variables_.end() && next->first - kVariableLeadNs <= now_ns;) {
-    const bool is_early = next->first > now_ns && space_.at(next->second.address);
+  for (auto next = variables_.begin(); next != variables_.end() && next->first <= now_ns;) {
+    const bool is_early = next->second.loaded_ns > now_ns && space_.at(next->second.address);
     if (!is_early) space_.add_variable(next->second);
     next = is_early ? std::next(next) : variables_.erase(next);
   }

@@ -34,7 +34,7 @@ class ProcessLinker {
   EventOrder order_;
   Executions executions_;
   record::Watermark watermark_{};
-  std::multimap<int64_t, record::Variable> variables_;  // not yet loaded, by time
+  std::multimap<int64_t, record::Variable> variables_;  // by the time from which they may exist
 
   // In this order, so that whatever holds an allocation is destroyed before the address space.
   AddressSpace space_{process_};

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+namespace uvmprof::cupti {
+
+// The function to call in place of a C library function of that name, or null.
+using ReplacementFor = void* (*)(std::string_view name);
+
+// Redirects calls that the program itself and MPI make. Other libraries may still be loading, and are left
+// alone.
+void redirect_imports(ReplacementFor replacement_for);
+
+}  // namespace uvmprof::cupti
