@@ -39,14 +39,16 @@ Faults::Pending& Faults::begin(int64_t time_ns, uint64_t address, Access access,
 // True stands only if no migration of the page follows, so it needs every migration.
 std::optional<bool> Faults::looks_untouched(uint64_t address) const {
   if (residency_.side(address) != Side::unseen) return false;
-  return only_if(process_.records(EventKind::migration) && !has_gap_, true);
+  return only_if(!process_.misses(EventKind::migration) && !has_gap_, true);
 }
 
 void Faults::add(const record::CpuFault& event) {
-  // A thread has one fault at a time. CUPTI names no thread, so there the oldest gives way.
-  const auto earlier = std::find_if(open_on_cpu_.begin(), open_on_cpu_.end(),
-                                    [&](const Pending* open) { return open->fault.thread == event.thread; });
-  if (event.thread != 0 && earlier != open_on_cpu_.end()) close_cpu(**earlier, event.time_ns);
+  // A thread has one fault at a time. CUPTI names no thread, so there a block is taken to have one.
+  const auto earlier = std::find_if(open_on_cpu_.begin(), open_on_cpu_.end(), [&](const Pending* open) {
+    return open->fault.thread == event.thread &&
+           (event.thread != 0 || block_of(open->fault.address) == block_of(event.address));
+  });
+  if (earlier != open_on_cpu_.end()) close_cpu(**earlier, event.time_ns);
   if (open_on_cpu_.size() == kMostOpenOnCpu) close_cpu(*open_on_cpu_.front(), INT64_MAX);
 
   const AddressRange page = page_at(event.address);

@@ -71,6 +71,11 @@ void Process::define(const record::JournalLoss& loss) {
   define(record::CoverageReport{loss.records, record::EventKind::launch, Coverage::lossy});
 }
 
+bool Process::misses(record::EventKind kind) const {
+  const std::optional<record::CoverageReport>& report = coverage_[static_cast<size_t>(kind)];
+  return !records(kind) || (report && report->state >= Coverage::lossy);
+}
+
 void Process::destroy_context(const record::ContextDestroyed& destroyed) {
   Context& ended = context(destroyed.context);
   ended.destroy_ns = destroyed.time_ns;

@@ -27,6 +27,8 @@ class Process {
   void destroy_context(const record::ContextDestroyed& destroyed);
 
   bool records(record::EventKind kind) const { return (recording_.kinds & record::bit(kind)) != 0; }
+  // Whether some of that kind are known to be missing, or all are.
+  bool misses(record::EventKind kind) const;
   // Whether each GPU fault is known, and not one address for each batch.
   bool has_every_fault() const { return recording_.source == record::Source::driver; }
   bool keeps_only_crash_evidence() const { return recording_.detail == record::Detail::crash; }

@@ -41,7 +41,7 @@ class Witness {
   void learn_together();
   void attach_footprint(Launch& launch);
   Link if_recorded(record::EventKind kind) const {
-    return process_.records(kind) ? Link::none : Link::not_recorded;
+    return process_.misses(kind) ? Link::not_recorded : Link::none;
   }
 
   Process& process_;
