@@ -22,6 +22,16 @@ FROM (SELECT process_id, max(processor = 'cpu' AND timed) AS cpu_timed,
       GROUP BY process_id) seen
 WHERE seen.process_id = process_facts.process_id;
 
+-- CUPTI can lose most GPU faults and keep their copies, whose time is then the better lower bound.
+UPDATE process_facts SET gpu_timed = 0
+WHERE gpu_sampled AND process_id IN (
+  SELECT process_id
+  FROM (SELECT process_id, service_ns AS surplus_ns FROM _fault_groups WHERE processor = 'gpu'
+        UNION ALL
+        SELECT process_id, -copy_ns FROM _migration_groups
+        WHERE direction <> 'device_to_host' AND cause IN ('fault', 'speculation', 'unknown'))
+  GROUP BY process_id HAVING sum(surplus_ns) < 0);
+
 -- The first shape of a kernel stands for all of them.
 DROP TABLE IF EXISTS temp.first_shapes;
 CREATE TEMP TABLE first_shapes (id INTEGER PRIMARY KEY, first_id);

@@ -6,12 +6,13 @@ CREATE TEMP VIEW IF NOT EXISTS summand_faults AS SELECT
   g.process_id, a.id AS allocation_id, a.site_id, a.name_id, g.allocation_link, f.first_id AS shape_id,
   g.launch_id, g.launch_link, g.stream_id, g.stream_link, g.device_id, g.site_id AS host_site_id,
   iif(g.processor = 'cpu', 'unknown', 'none') AS host_link, g.range_id, g.first_ns,
-  g.service_ns AS paging_ns,
+  iif(g.processor = 'cpu' OR p.gpu_timed, g.service_ns, 0) AS paging_ns,
   iif(g.processor = 'cpu', g.faults, 0) AS cpu_faults,
   iif(g.line_link = 'approximate', g.faults, 0) AS approximate_faults,
   iif(g.processor = 'gpu', g.faults, 0) AS gpu_faults,
   iif(g.processor = 'gpu', g.entries, 0) AS gpu_entries
 FROM _fault_groups g
+CROSS JOIN process_facts p ON p.process_id = g.process_id
 LEFT JOIN _allocations a ON a.id = g.allocation_id AND g.allocation_link IS NOT 'sampled'
 LEFT JOIN _launches l ON l.id = g.launch_id
 LEFT JOIN first_shapes f ON f.id = l.shape_id;

@@ -57,7 +57,9 @@ Remark program(const store::Database& database) {
       "SELECT command, duration_ns, exit_code, signal, (SELECT count(*) FROM runs),"
       " (SELECT group_concat(name, ', ') FROM (SELECT DISTINCT name FROM devices LIMIT 3)) FROM runs");
   if (!run.step()) return {"Program", "unknown"};
-  std::string text = run.text(0).empty() ? "unknown" : clipped(run.text(0), kLongestCommand);
+  std::string text = run.text(0);
+  if (text.starts_with('/')) text.erase(0, text.rfind('/', text.find(' ')) + 1);
+  text = text.empty() ? "unknown" : clipped(text, kLongestCommand);
   if (run.integer(4) > 1)
     return {"Program", fmt::format("{}, and {}", text, counted(run.integer(4) - 1, "more run"))};
   if (!run.is_null(1)) text += " ran for " + duration_text(run.integer(1));
@@ -91,7 +93,7 @@ Remark recording(const store::Statement& row, int64_t all_processes) {
   return {"Recording", text, state == "complete" ? Style::good : Style::warning};
 }
 
-Remark paging(const store::Database& database, const Whole& whole) {
+Remark paging(const Whole& whole) {
   const auto faults = [&](std::string_view column, std::string_view noun, std::string_view suffix) {
     const std::optional<int64_t> count = whole.figure(column);
     return count ? counted(*count, noun, suffix) : fmt::format("{}{} not recorded", noun, suffix);
@@ -99,10 +101,9 @@ Remark paging(const store::Database& database, const Whole& whole) {
   std::string text = "time not recorded";
   if (const std::optional<int64_t> paging_ns = whole.figure("paging_ns")) {
     text = whole.at_least() + duration_text(*paging_ns);
-    const int64_t run_ns = database.integer("SELECT duration_ns FROM runs").value_or(0);
-    if (whole["processes"] > 1) {
-      text += " over all processes";
-    } else if (*paging_ns > 0 && *paging_ns <= run_ns) {
+    const int64_t run_ns = whole["run_ns"];
+    if (whole["processes"] > 1) text += " over all processes";
+    if (*paging_ns > 0 && *paging_ns <= run_ns) {
       text += fmt::format(" ({} of the run)",
                           percent_text(static_cast<double>(*paging_ns) / static_cast<double>(run_ns)));
     }
@@ -147,7 +148,7 @@ std::vector<Remark> overview(const store::Database& database) {
                                    count_text(whole["omitted_rows"])),
                        Style::warning});
   }
-  remarks.push_back(paging(database, whole));
+  remarks.push_back(paging(whole));
   remarks.push_back(migrated(whole));
   return remarks;
 }

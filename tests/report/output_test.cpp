@@ -1,8 +1,13 @@
+#include <fcntl.h>
 #include <gtest/gtest.h>
 
+#include <thread>
+
+#include "base/handles.hpp"
 #include "base/readable.hpp"
 #include "captured.hpp"
 #include "report/escape.hpp"
+#include "report/progress.hpp"
 #include "report/table.hpp"
 
 namespace uvmprof::report {
@@ -81,6 +86,26 @@ TEST(Terminal, HasNoColourInAPipe) {
   EXPECT_EQ(test::captured([](std::FILE* out) { Terminal(out).line("a", Style::bad); }), "a\n");
   EXPECT_EQ(test::captured([](std::FILE* out) { Terminal(out, 80, true).line("a", Style::bold); }),
             "\033[1ma\033[0m\n");
+}
+
+TEST(Progress, ShowsOnlyAfterASecondAndOnlyOnATerminal) {
+  const FileDescriptor screen(posix_openpt(O_RDWR | O_NOCTTY));
+  ASSERT_EQ(unlockpt(screen.get()), 0);
+  std::FILE* terminal = std::fopen(ptsname(screen.get()), "w");
+  EXPECT_EQ(test::captured([&](std::FILE* pipe) {
+              Progress shown("Step", 4, terminal);
+              Progress hidden("Step", 4, pipe);
+              shown.update(1);
+              std::this_thread::sleep_for(std::chrono::seconds(1));
+              shown.update(2);
+              hidden.update(2);
+            }),
+            "");
+  std::fclose(terminal);
+  std::string text;
+  for (char letter = 0; read(screen.get(), &letter, 1) == 1;) text += letter;
+  EXPECT_TRUE(text.ends_with("\rStep [###############               ]  50%\r" + std::string(42, ' ') + "\r"))
+      << text;
 }
 
 }  // namespace

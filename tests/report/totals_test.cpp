@@ -60,6 +60,19 @@ TEST(Totals, SampledAddressesBlameNoAllocation) {
       "idle,linked,,,0\n");
 }
 
+TEST(Totals, CopiesStandInWhenTheyOutweighTheSampledFaults) {
+  const store::Database database =
+      linked_profile(std::string(kSampled) + "DELETE FROM _fault_groups WHERE id IN (2, 3);");
+  EXPECT_EQ(totals(database, "process", "paging_ns"), "540\n");
+  EXPECT_EQ(totals(database, "allocation", "name, paging_ns"), "x,420\ny,120\n,\nidle,\n");
+}
+
+TEST(Totals, FaultsThatWereNotTimedDoNotCostZero) {
+  EXPECT_TRUE(totals(linked_profile("UPDATE _fault_groups SET service_ns = NULL WHERE id = 1;"), "host_line",
+                     "host_line, cpu_faults, paging_ns")
+                  .ends_with("20,2,\n"));
+}
+
 TEST(Totals, CopiesStandInForFaultsThatWereNotRecorded) {
   const store::Database database = linked_profile(
       "DELETE FROM _fault_groups; UPDATE _coverage SET state = 'not_recorded' WHERE event_kind LIKE "

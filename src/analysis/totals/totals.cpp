@@ -178,6 +178,13 @@ std::vector<Ranked> costliest_first(const Rollup& rollup) {
   return ranked;
 }
 
+// Whether a time is missing although its events were seen. The driver does not time the host's first touches.
+bool untimed(size_t index, const Sums& sums) {
+  if (index == measure("duration_ns")) return sums[measure("untimed_launches")] > 0;
+  return index == measure("paging_ns") && sums[index] <= 0 &&
+         (sums[measure("cpu_faults")] > 0 || sums[measure("gpu_faults")] > 0);
+}
+
 void write_rollup(store::Statement& insert, const Rollup& rollup, Processes& processes) {
   constexpr int kFirstDimension = 7;
   constexpr int kFirstMeasure = kFirstDimension + kNothing;
@@ -207,8 +214,8 @@ void write_rollup(store::Statement& insert, const Rollup& rollup, Processes& pro
     for (size_t index = 0; index < measure("untimed_launches"); ++index) {
       if (!rollup.measured[index]) continue;
       const int64_t sum = std::max<int64_t>(total.sums[index], 0);
-      const bool untimed = index == measure("duration_ns") && total.sums[measure("untimed_launches")] > 0;
-      bind(kFirstMeasure + index, sum, !untimed && (sum > 0 || (kMeasures[index].needs & ~complete) == 0));
+      const bool proven = sum > 0 || (kMeasures[index].needs & ~complete) == 0;
+      bind(kFirstMeasure + index, sum, proven && !untimed(index, total.sums));
     }
     insert.step();
   }

@@ -173,8 +173,8 @@ std::string spans_json(const store::Database& database, const Listed& listed, La
     const int64_t lane =
         launch ? lanes.of_stream(row.integer(3)) : lanes.of_thread(row.integer(2), row.integer(4));
     items.push_back({row.integer(0), row.integer(1), 0, lane,
-                     if_listed(launch ? listed.kernels : listed.range_names, row.integer(5)), 0,
-                     row.integer(6)});
+                     if_listed(launch ? listed.kernels : listed.range_names, row.integer(5)),
+                     if_listed(listed.launch_sites, row.integer(9)), row.integer(6)});
     const int64_t start_ns = tamed(row.integer(7));
     times.emplace_back(start_ns, std::max(start_ns, tamed(row.integer(8))));
     last_ns = std::max(last_ns, start_ns);

@@ -19,6 +19,7 @@ struct Listed {
   std::map<int64_t, Extent> allocations;
   std::set<int64_t> kernels;  // ids of names
   std::set<int64_t> host_sites;
+  std::set<int64_t> launch_sites;
   std::set<int64_t> range_names;
 };
 

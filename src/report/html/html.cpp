@@ -45,6 +45,7 @@ class PageData {
       write_rows(name, [](const store::Statement&) {});
     write_rows("kernels", ids_into(listed.kernels));
     write_rows("lines", ids_into(listed.host_sites));
+    write_rows("launch_sites", ids_into(listed.launch_sites));
     write_rows("ranges", ids_into(listed.range_names));
     write_rows("allocations", [&](const store::Statement& row) {
       listed.allocations[row.integer(0)] = {tamed(row.integer(row.column("address"))),

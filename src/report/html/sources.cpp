@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kLinesAround = 6;
+constexpr int64_t kLinesAround = 4;
 constexpr size_t kLongestLine = 200;
 constexpr size_t kLongestPath = 4096;
 constexpr uintmax_t kLargestFileBytes = 16 << 20;

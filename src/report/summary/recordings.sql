@@ -1,8 +1,12 @@
 -- Processes whose recordings are in the same state, worst first.
+WITH worded AS NOT MATERIALIZED (
+  SELECT *, CASE event_kind WHEN 'cpu_fault' THEN 'CPU fault' WHEN 'gpu_fault' THEN 'GPU fault'
+                            ELSE replace(event_kind, '_', ' ') END || iif(event_kind LIKE '%ing', '', 's') AS words
+  FROM coverage)
 SELECT completeness, source, count(*) AS processes, sum(lost_events) AS lost_events, max(source_note) AS note,
-       (SELECT group_concat(replace(event_kind, '_', ' '), ', ') FROM coverage c
+       (SELECT group_concat(words, ', ') FROM worded c
         WHERE c.process_id = r.process_id AND c.state = r.completeness) AS kinds,
-       (SELECT group_concat(replace(event_kind, '_', ' '), ', ') FROM coverage c
+       (SELECT group_concat(words, ', ') FROM worded c
         WHERE c.process_id = r.process_id AND c.state = 'not_recorded') AS unrecorded_kinds
 FROM recordings r
 GROUP BY completeness, source, kinds, unrecorded_kinds

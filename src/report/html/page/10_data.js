@@ -63,6 +63,7 @@ const liveBytes = unpack(data.live, 2, ([time, bytes]) => ({ time, bytes }));
 const allocations = byId(data.allocations);
 const kernels = byId(data.kernels);
 const hostLines = byId(data.lines);
+const launchSites = byId(data.launch_sites);
 const rangeNames = byId(data.ranges);
 const sources = new Map(data.sources);
 const crashes = data.failures.filter((failure) => failure.fatal && failure.time_ns !== null);

@@ -91,7 +91,7 @@ function liveRow() {
         const size = (bytes / most) * (height - 4);
         if (visible({ start: time, end })) plot.context.fillRect(Math.floor(left), top + height - 1 - size, Math.ceil(width), size);
       });
-      label(plot.context, `at most ${bytesText(most)}`, GUTTER + 4, top + height / 2 + 1);
+      label(plot.context, `at most ${bytesText(most)}`, Math.max(plot.x(liveBytes[0].time), GUTTER) + 4, top + height / 2 + 1);
     },
     at: (plot, x) => ({ text: `${bytesText(liveBytes.findLast(({ time }) => time <= plot.time(x))?.bytes ?? 0)} of managed memory is live` }),
   };

@@ -119,7 +119,7 @@ class AddressMap {
         const solid = kind <= GPU_FAULT ? mark.events / (width * height) : mark.bytes / (mark.high - mark.low);
         const single = kind <= GPU_FAULT && marks.length < FEW_MARKS && (mark.events === 1 || width * height < 9);
         context.globalAlpha = (mark.owner.selected ? 1 : 0.08) * (single ? 1 : clamp(solid, 0.25, 1));
-        if (single) drawFault(context, kind, left, top + height / 2);
+        if (single) drawFault(context, kind, left, clamp(top + height / 2, 3, this.rows - 3));
         else context.fillRect(left, top, width, height);
       }
     }

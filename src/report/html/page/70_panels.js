@@ -32,6 +32,8 @@ const codeBlock = (title, code) => code && element("div", {}, element("p", { cla
 // Messages put names between backticks.
 const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", {}, part) : part));
 
+const proseBlock = (title, text) => text && element("div", {}, element("p", { className: "label" }, title), element("p", {}, ...withCode(String(text))));
+
 function findingCard(finding, index) {
   const [headline, ...rest] = String(finding.message).split("\n");
   const share = finding.share ? `, ${Number((finding.share * 100).toPrecision(2))}% of the run` : "";
@@ -42,11 +44,12 @@ function findingCard(finding, index) {
   };
   return element("details", { className: `card finding${finding.fatal ? " fatal" : ""}`, open: index === 0 || finding.fatal === 1 },
     element("summary", {},
-      finding.cost_ns && element("span", { className: "cost" }, durationText(finding.cost_ns) + share),
       element("span", { className: "badge" }, (finding.fatal ? "crash: " : "") + String(finding.kind).replaceAll("_", " ")),
-      element("h3", {}, ...withCode(headline))),
+      element("h3", {}, ...withCode(headline)),
+      finding.cost_ns && element("span", { className: "cost" }, durationText(finding.cost_ns) + share)),
     rest.length > 0 && element("p", {}, ...withCode(rest.join("\n"))),
-    element("div", { className: "columns" }, sourceBlock(finding, 2), codeBlock("Fix", finding.fix),
+    element("div", { className: "columns" }, sourceBlock(finding, 2), "query" in finding ? codeBlock("Fix", finding.fix) : proseBlock("What to try", finding.fix),
+     
       codeBlock("To check every access", finding.sanitizer_command)),
     element("div", { className: "actions" },
       marksByAllocation.has(finding.allocation_id) && element("button", { type: "button", onclick }, "Show its map"),
@@ -79,8 +82,8 @@ function showOverview() {
 
 const TABLES = [
   { title: "Buffers", trait: "allocation", rows: data.allocations, grouping: "site", name: allocationName, aside: placeText, none: "no allocation" },
-  { title: "Kernels and copies", trait: "name", rows: data.kernels, grouping: "kernel", name: (row) => row.short_name, aside: (row) => counted(row.launches, "launch", "es"), none: "no launch" },
   { title: "Host lines", trait: "site", rows: data.lines, grouping: "host_line", name: lineName, aside: (row) => row.short_name },
+  { title: "Kernels and copies", trait: "name", rows: data.kernels, grouping: "kernel", name: (row) => row.short_name, aside: (row) => counted(row.launches, "launch", "es"), none: "no launch" },
 ];
 
 // A table's rows with the figures of only those events that the other filters pick.
@@ -112,7 +115,7 @@ function tableCard(table) {
 }
 
 function showTables() {
-  keepingFocus(() => $("tables").replaceChildren(...TABLES.map(tableCard)));
+  keepingFocus(() => $("tables").replaceChildren(...TABLES.filter((table) => table.rows.length > 0).map(tableCard)));
 }
 
 // What a filter is called, what else there is to say of it, and its place in the source.
@@ -124,7 +127,8 @@ function chosen(trait, id) {
   if (trait === "site") return { title: `line ${lineName(hostLines.get(id))}`, about: hostLines.get(id).short_name, place: hostLines.get(id) };
   const launch = trait === "launch" && launches.find(({ owner }) => owner.launch === id);
   const kernel = kernels.get(trait === "name" ? id : launch?.owner.name) ?? {};
-  return { title: `${trait === "name" ? "kernel" : `launch ${id} of`} ${kernel.short_name ?? "a kernel"}`, about: kernel.name, place: kernel };
+  if (trait === "name") return { title: `kernel ${kernel.short_name}`, about: `${kernel.name}, first launched at:`, place: kernel };
+  return { title: `launch ${id} of ${kernel.short_name ?? "a kernel"}`, about: kernel.name, place: launchSites.get(launch?.owner.site) ?? {} };
 }
 
 function showSelection() {
@@ -136,5 +140,5 @@ function showSelection() {
   if (!newest) return;
   $("selection").replaceChildren(
     element("button", { type: "button", onclick: () => { $("selection").hidden = true; } }, "Hide"),
-    element("h3", {}, newest.title), element("p", { className: "note" }, newest.about), sourceBlock(newest.place, 6) ?? "");
+    element("h3", {}, newest.title), element("p", { className: "note" }, newest.about), sourceBlock(newest.place, 4) ?? "");
 }
