@@ -8,6 +8,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace uvmprof {
 
@@ -58,10 +59,11 @@ inline std::string_view base_name(std::string_view path) { return path.substr(pa
 inline std::string short_name(std::string_view name) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   constexpr size_t kLongestArguments = 16;
-  if (name.starts_with("void ")) name.remove_prefix(5);
+
   std::string kept;
   size_t depth = 0;
   size_t opened = 0;
+  size_t return_type = 0;  // its length in `kept`
   for (size_t at = 0; at < name.size(); ++at) {
     const char letter = name[at];
     if (depth == 0 && name.substr(at).starts_with(kAnonymous)) {
@@ -69,10 +71,12 @@ inline std::string short_name(std::string_view name) {
     } else if (letter == '<' || letter == '(') {
       if (depth++ == 0) opened = at;
     } else if (depth == 0) {
+      if (letter == ' ' && !kept.ends_with("operator")) return_type = kept.size() + 1;
       kept += letter;
     } else if ((letter == '>' || letter == ')') && --depth == 0) {
       const std::string_view group = name.substr(opened, at + 1 - opened);
       const bool parameters = letter == ')' && opened > 0 && name[opened - 1] != ' ';
+      if (parameters) kept.erase(0, std::exchange(return_type, 0));
       if (!parameters) kept += letter == ')' || group.size() <= kLongestArguments ? group : "<...>";
     }
   }

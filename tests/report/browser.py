@@ -45,7 +45,10 @@ class Browser:
 
     def call(self, method, **params):
         self.calls += 1
-        self.process.stdin.write(json.dumps({"id": self.calls, "method": method, "params": params, **self.session}).encode() + b"\0")
+        self.process.stdin.write(
+            json.dumps({"id": self.calls, "method": method, "params": params, **self.session}).encode()
+            + b"\0"
+        )
         self.process.stdin.flush()
         while (reply := self.receive()).get("id") != self.calls:
             pass
@@ -56,7 +59,13 @@ class Browser:
         return [event["params"] for event in self.events if event["method"] == method]
 
     def resize(self, width, height):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
 
     def open(self, url):
         self.events = []
@@ -74,8 +83,13 @@ class Browser:
     def point(self, selector, x=None, y=None):
         """A place in an element, its middle by default, after scrolling it into view."""
         found = f"document.querySelector({json.dumps(selector)})"
-        box = self.value(f"{found}.scrollIntoView({{block: 'center'}}), {found}.getBoundingClientRect().toJSON()")
-        return {"x": box["x"] + (box["width"] / 2 if x is None else x), "y": box["y"] + (box["height"] / 2 if y is None else y)}
+        box = self.value(
+            f"{found}.scrollIntoView({{block: 'center'}}), {found}.getBoundingClientRect().toJSON()"
+        )
+        return {
+            "x": box["x"] + (box["width"] / 2 if x is None else x),
+            "y": box["y"] + (box["height"] / 2 if y is None else y),
+        }
 
     def drag(self, start, end):
         for kind, point in (("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end)):
@@ -90,7 +104,11 @@ class Browser:
         self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
 
     def complaints(self):
-        return [event for method in ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded") for event in self.seen(method)]
+        return [
+            event
+            for method in ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")
+            for event in self.seen(method)
+        ]
 
     def requests(self):
         urls = [event["request"]["url"] for event in self.seen("Network.requestWillBeSent")]

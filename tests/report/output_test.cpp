@@ -36,6 +36,9 @@ TEST(Readable, QuantitiesKeepThreeDigits) {
 TEST(Readable, NamesLoseParametersAndLongTemplateArguments) {
   EXPECT_EQ(short_name("void ns::scale<Pair<int, int>, 4>(float*, int)"), "ns::scale<...>");
   EXPECT_EQ(short_name("void (anonymous namespace)::add<float>(float*)"), "add<float>");
+  EXPECT_EQ(short_name("std::enable_if<!(false), void>::type gemv::kernel<int, int>(int)"),
+            "gemv::kernel<int, int>");
+  EXPECT_EQ(short_name("operator new(unsigned long)"), "operator new");
   EXPECT_EQ(short_name("(ambiguous)"), "(ambiguous)");
   EXPECT_EQ(short_name("operator<(A, B)"), "operator<(A, B)");
 }

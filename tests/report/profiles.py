@@ -8,7 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-HOSTILE = "=1+1 \"q\" 'q' </script><img src=x onerror=\"window.pwned=1\"><!-- \x1b[2J \u009b"
+HOSTILE = '=1+1 "q" \'q\' </script><img src=x onerror="window.pwned=1"><!-- \x1b[2J \u009b'
 
 _quoted = HOSTILE.replace("'", "''")
 HOSTILE_NAMES = f"""

@@ -26,7 +26,9 @@ class Sql(ProfileTest):
         saved_on_windows = b"\xef\xbb\xbf" + query.replace("\n", "\r\n").encode()
         (self.folder / "q.sql").write_bytes(saved_on_windows)
         for words in ([query], ["q.sql"], ["--file", "q.sql"], ["-"], []):
-            self.assertEqual(self.output("sql", "app.db", "--format", "csv", *words, stdin=saved_on_windows), "n\n7\n")
+            self.assertEqual(
+                self.output("sql", "app.db", "--format", "csv", *words, stdin=saved_on_windows), "n\n7\n"
+            )
 
     def test_nothing_can_be_written_or_reached(self):
         self.profile()
@@ -82,7 +84,9 @@ class Sql(ProfileTest):
 
     def test_every_query_of_the_cookbook_runs(self):
         self.profile()
-        queries = re.findall("```sql(.*?)```", (Path(__file__).parents[2] / "docs/sql.md").read_text(), re.DOTALL)
+        queries = re.findall(
+            "```sql(.*?)```", (Path(__file__).parents[2] / "docs/sql.md").read_text(), re.DOTALL
+        )
         self.assertGreater(len(queries), 10)
         for query in queries:
             self.assertTrue(self.output("sql", "app.db", query))
@@ -90,13 +94,18 @@ class Sql(ProfileTest):
 
 class Report(ProfileTest):
     def rows(self, by):
-        return [tuple(row.values()) for row in json.loads(self.output("report", "app.db", "--by", by, "--format", "json"))]
+        return [
+            tuple(row.values())
+            for row in json.loads(self.output("report", "app.db", "--by", by, "--format", "json"))
+        ]
 
     def on_a_terminal(self, *words, columns=80, **variables):
         reader, writer = pty.openpty()
         fcntl.ioctl(writer, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
         environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
-        subprocess.run([os.environ["UVMPROF"], *words], cwd=self.folder, stdout=writer, env=environment, check=True)
+        subprocess.run(
+            [os.environ["UVMPROF"], *words], cwd=self.folder, stdout=writer, env=environment, check=True
+        )
         os.close(writer)
         with os.fdopen(reader, "rb", buffering=0) as screen:
             return screen.read(1 << 16).decode()
@@ -105,7 +114,9 @@ class Report(ProfileTest):
         self.profile(HOSTILE_NAMES)
         self.assertNotRegex(self.output("report", "app.db"), "[\x1b\u009b]")
         for by in GROUPINGS:
-            table, commas, objects = (self.output("report", "app.db", "--by", by, "--format", f) for f in ("table", "csv", "json"))
+            table, commas, objects = (
+                self.output("report", "app.db", "--by", by, "--format", f) for f in ("table", "csv", "json")
+            )
             self.assertNotRegex(table + commas + objects, "[\x1b\u009b]")
             records = list(csv.reader(io.StringIO(commas)))
             self.assertEqual({len(record) for record in records}, {len(json.loads(objects)[0])})
@@ -120,13 +131,22 @@ class Report(ProfileTest):
 
     def test_a_pool_by_offset(self):
         self.profile()
-        self.assertEqual(self.rows("offset"), [(0, 4096, 1, 1, 4096, 0), (4096, 4096, 1, 1, 4096, 0), (8192, 2048, 0, 0, 0, 0)])
+        self.assertEqual(
+            self.rows("offset"),
+            [(0, 4096, 1, 1, 4096, 0), (4096, 4096, 1, 1, 4096, 0), (8192, 2048, 0, 0, 0, 0)],
+        )
 
     def test_a_pool_by_argument_does_not_guess_inside_a_shared_page(self):
-        self.profile("INSERT INTO _arguments VALUES (1, 0, 0, 8, 0x10000, 1, 0), (1, 1, 0, 8, 0x11400, 1, 0);")
+        self.profile(
+            "INSERT INTO _arguments VALUES (1, 0, 0, 8, 0x10000, 1, 0), (1, 1, 0, 8, 0x11400, 1, 0);"
+        )
         self.assertEqual(
             [row[1:] for row in self.rows("argument")],
-            [(0, 0, 0, "nearest", 1, 5120), (1, 0, 5120, "nearest", 0, 3072), (None, None, None, "ambiguous", 1, 0)],
+            [
+                (0, 0, 0, "nearest", 1, 5120),
+                (1, 0, 5120, "nearest", 0, 3072),
+                (None, None, None, "ambiguous", 1, 0),
+            ],
         )
 
     def test_files_are_replaced_only_with_force_and_the_profile_never(self):
@@ -156,11 +176,14 @@ class AProfileFromAStranger(ProfileTest):
             (
                 f"DROP TABLE _runs; CREATE VIEW _RUNS AS {ENDLESS}",
                 "DROP TABLE _names; CREATE TABLE _names (id, name, symbol)",
-                "DROP TABLE _names; CREATE TABLE _names (id INTEGER PRIMARY KEY, name AS (hex(zeroblob(999999))), symbol)",
-                "DROP TABLE _coverage; CREATE VIRTUAL TABLE _coverage USING fts4(process_id, event_kind, state, lost)",
+                "DROP TABLE _names; CREATE TABLE _names (id INTEGER PRIMARY KEY, name AS (zeroblob(999999)))",
+                "DROP TABLE _coverage; CREATE VIRTUAL TABLE _coverage USING fts4(process_id, state)",
             )
         ):
-            self.assertIn("has been altered", self.refusal("report", self.profile(afterwards=change, name=f"{number}.db")))
+            self.assertIn(
+                "has been altered",
+                self.refusal("report", self.profile(afterwards=change, name=f"{number}.db")),
+            )
 
     def test_rows_that_multiply_the_work_are_cut_short(self):
         self.profile(

@@ -30,7 +30,9 @@ class Page(ProfileTest):
         self.assertEqual(self.browser.requests(), [(self.folder / "page.html").as_uri()])
 
     def texts(self, selector):
-        return self.browser.value(f"[...document.querySelectorAll('{selector}')].map((found) => found.textContent)")
+        return self.browser.value(
+            f"[...document.querySelectorAll('{selector}')].map((found) => found.textContent)"
+        )
 
     def maps(self):
         return self.texts("#maps h3 button")
@@ -43,7 +45,8 @@ class Page(ProfileTest):
         return self.browser.value(
             f"""[...plots].slice(1, 2).map((plot) => {{
               const pixel = plot.context.getImageData(plot.x({time_ns}), plot.subject.y({offset}), 1, 1).data;
-              const name = ["host-holds", "host-hatch", "gpu-holds"].find((ink) => `${{channels(ink)}},255` === `${{pixel}}`);
+              const inks = ["host-holds", "host-hatch", "gpu-holds"];
+              const name = inks.find((ink) => `${{channels(ink)}},255` === `${{pixel}}`);
               return name?.split("-")[0] ?? "blank";
             }})[0]"""
         )
@@ -51,7 +54,10 @@ class Page(ProfileTest):
     def test_the_map_shows_which_side_holds_the_pages(self):
         self.open("UPDATE _fault_groups SET first_touch = 1 WHERE id = 1;")
         self.assertEqual(self.maps(), ["x", "y"])
-        self.assertEqual([self.side_at(600, 1000), self.side_at(4000, 1000), self.side_at(4000, 9000)], ["host", "gpu", "blank"])
+        self.assertEqual(
+            [self.side_at(600, 1000), self.side_at(4000, 1000), self.side_at(4000, 9000)],
+            ["host", "gpu", "blank"],
+        )
 
     def test_zooming_by_button_drag_and_key(self):
         self.open()
@@ -78,7 +84,7 @@ class Page(ProfileTest):
         self.assertEqual(self.maps(), ["x", "y"])
 
         self.browser.click("#maps h3 button")
-        self.assertEqual(self.texts("[aria-label=\"Host lines\"] tbody button"), ["app.cu:20"])
+        self.assertEqual(self.texts('[aria-label="Host lines"] tbody button'), ["app.cu:20"])
         self.browser.click("#chips button")
         self.browser.click("#tables button[title='app.cu:20']")
         self.assertEqual((self.maps(), self.texts("#selection .here")), (["x"], ["x[i] = 1;"]))
@@ -105,7 +111,10 @@ class Page(ProfileTest):
         self.browser.click("#maps h3 button")
         self.assertIn("</script><img src=x", self.maps()[0])
         self.assertIn("</script><img src=x", self.texts("#selection .here")[0])
-        self.assertEqual(self.browser.value("[document.images.length, document.scripts.length, 'pwned' in window]"), [0, 2, False])
+        self.assertEqual(
+            self.browser.value("[document.images.length, document.scripts.length, 'pwned' in window]"),
+            [0, 2, False],
+        )
 
     def test_a_crash_comes_first(self):
         self.open(CRASH)
@@ -114,11 +123,14 @@ class Page(ProfileTest):
     def test_binning_keeps_every_fault_in_the_sums(self):
         self.open(MANY_FAULTS)
         self.assertLess(self.browser.value("events.marks.length"), 160001)
-        self.assertEqual(self.browser.value("events.marks.reduce((sum, mark) => sum + mark.events, 0)"), 400007 + 3)
+        self.assertEqual(
+            self.browser.value("events.marks.reduce((sum, mark) => sum + mark.events, 0)"), 400007 + 3
+        )
         self.assertIn("merged", self.texts("#map-notes")[0])
 
     def test_a_program_that_never_used_cuda(self):
-        tables = "processes allocations launches launch_shapes launch_service fault_groups migration_groups ranges devices"
+        tables = "processes devices allocations ranges launches launch_shapes launch_service"
+        tables += " fault_groups migration_groups"
         self.open("".join(f"DELETE FROM _{table};" for table in tables.split()))
         self.assertIn("never initialised CUDA", self.texts("#headline")[0])
 

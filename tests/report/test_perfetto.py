@@ -1,4 +1,4 @@
-"""The Perfetto export, decoded by the field numbers of perfetto_trace.proto and held to the format's rules."""
+"""The Perfetto export, decoded by the field numbers of perfetto_trace.proto and held to its rules."""
 
 import collections
 import unittest
@@ -36,7 +36,7 @@ def fields(message):
 
 class Perfetto(ProfileTest):
     def export(self, changes=""):
-        """The events in time order, and each track's name. A name or track used before it is declared fails."""
+        """The events in time order, and each track's name. Names and tracks must be declared first."""
         self.output("export", self.profile(changes), "--format", "perfetto", "-o", "trace")
         names, tracks, events = {}, {}, []
         for index, packet in enumerate(map(fields, fields((self.folder / "trace").read_bytes())[1])):
@@ -49,17 +49,31 @@ class Perfetto(ProfileTest):
             for event in map(fields, packet[11]):
                 self.assertIn(event[11][0], tracks)
                 name = names[event[10][0]] if event[10] else None
-                events.append(Event(packet[8][0], event[9][0], event[11][0], name, event[30], event[47], event[48]))
+                events.append(
+                    Event(packet[8][0], event[9][0], event[11][0], name, event[30], event[47], event[48])
+                )
         return sorted(events, key=lambda event: event.time), tracks
 
     def test_launches_faults_and_counters(self):
         events, tracks = self.export()
-        on = lambda track: [event for event in events if tracks[event.track] == track]  # noqa: E731
+
+        def on(track):
+            return [event for event in events if tracks[event.track] == track]
+
         self.assertEqual(
             [(event.time, event.name) for event in on("GPU 0 stream 7")],
-            [(1000, "add"), (2500, None), (3200, "add"), (3700, None), (6000, "cudaMemPrefetchAsync"), (6070, None)],
+            [
+                (1000, "add"),
+                (2500, None),
+                (3200, "add"),
+                (3700, None),
+                (6000, "cudaMemPrefetchAsync"),
+                (6070, None),
+            ],
         )
-        self.assertEqual([event.name for event in on("GPU faults (GPU 0)")], ["x: fault", "x: fault", "y: fault", "fault"])
+        self.assertEqual(
+            [event.name for event in on("GPU faults (GPU 0)")], ["x: fault", "x: fault", "y: fault", "fault"]
+        )
         self.assertEqual([event.value for event in on("Bytes to GPU so far")], [[8192], [12288]])
         self.assertEqual(on("Managed bytes live")[-1].value, [24576])
 
@@ -70,11 +84,15 @@ class Perfetto(ProfileTest):
             starts.update(dict.fromkeys(event.flows_out, event.name))
             arrows += [(starts.pop(flow), event.name) for flow in event.flows_in]
         prefetch = "cudaMemPrefetchAsync"
-        self.assertEqual(arrows, [("add", "x: fault"), (prefetch, "y: prefetch_call"), (prefetch, "y: fault")])
+        self.assertEqual(
+            arrows, [("add", "x: fault"), (prefetch, "y: prefetch_call"), (prefetch, "y: fault")]
+        )
         self.assertEqual(starts, {})
 
     def test_slices_that_overlap_never_share_a_track(self):
-        events, _ = self.export("UPDATE _launches SET end_ns = 3500 WHERE id = 1; UPDATE _migrations SET duration_ns = 5000;")
+        events, _ = self.export(
+            "UPDATE _launches SET end_ns = 3500 WHERE id = 1; UPDATE _migrations SET duration_ns = 5000;"
+        )
         is_open = collections.Counter()
         for event in events:
             is_open[event.track] += {BEGIN: 1, END: -1}.get(event.type, 0)
@@ -83,7 +101,9 @@ class Perfetto(ProfileTest):
 
     def test_names_are_kept_as_valid_text(self):
         events, _ = self.export(HOSTILE_NAMES)
-        self.assertTrue(any("</script>" in event.name and "\ufffd" in event.name for event in events if event.name))
+        self.assertTrue(
+            any("</script>" in event.name and "\ufffd" in event.name for event in events if event.name)
+        )
 
 
 if __name__ == "__main__":
