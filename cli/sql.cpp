@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "analysis/compare/merge.hpp"
 #include "base/error.hpp"
 #include "command.hpp"
 #include "report/breakdown.hpp"
@@ -70,9 +71,8 @@ int sql(const Arguments& arguments) {
                 kUsageError);
   }
   if (name) query = report::named_query(*name).sql;
-  if (files.size() > 1)
-    throw Error("several profiles are given", "Join them with `uvmprof merge`.", kUsageError);
-  const store::Database database = store::open_profile(files.front());
+  const store::Database database =
+      files.size() > 1 ? analysis::merged_profiles(files) : store::open_profile(files.front());
   if (!query && !arguments.has("file") && isatty(STDIN_FILENO) != 0) {
     throw Error("the query is missing", "Give one, or pick a ready-made one from `uvmprof sql --list`.",
                 kUsageError);

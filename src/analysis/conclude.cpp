@@ -13,6 +13,7 @@ void conclude(store::Database& database) {
   add_totals(database);
   crash::explain_crashes(database);
   findings::add_findings(database);
+  store::execute_schema(database, "comparison");
 }
 
 }  // namespace uvmprof::analysis

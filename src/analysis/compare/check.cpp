@@ -1,0 +1,204 @@
+#include "analysis/compare/check.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+
+#include "analysis/compare/comparable.hpp"
+#include "analysis/compare/matching.hpp"
+#include "analysis/files.hpp"
+
+namespace uvmprof::analysis::compare {
+namespace {
+
+constexpr size_t kMostDetails = 10;
+
+// One figure held against its limit.
+struct Reading {
+  double excess;  // over the limit; 0 or less passes
+  std::string text;
+};
+
+RuleResult cannot_judge(const Rule& rule, const std::string& reason) {
+  return {rule.text, CheckOutcome::unusable, {reason}};
+}
+
+// Lists the failures, worst first. A pass shows the reading that came closest.
+RuleResult conclude_rule(const Rule& rule, std::vector<Reading> readings) {
+  std::ranges::stable_sort(readings, std::greater{}, &Reading::excess);
+  const size_t failures = std::ranges::count_if(readings, [](const Reading& it) { return it.excess > 0; });
+  RuleResult result{rule.text, failures > 0 ? CheckOutcome::regression : CheckOutcome::pass};
+  for (size_t index = 0; index < std::clamp<size_t>(failures, 1, kMostDetails); ++index) {
+    result.details.push_back(std::move(readings[index].text));
+  }
+  if (failures > kMostDetails) result.details.push_back(fmt::format("and {} more", failures - kMostDetails));
+  return result;
+}
+
+// Rounded amounts that read the same would make a failure look like a pass.
+std::string distinct_text(int64_t amount, int64_t other, Quantity quantity) {
+  const bool close = amount != other && std::abs(amount - other) <= other / 100;
+  if (!close || quantity == Quantity::count) return amount_text(amount, quantity);
+  return count_text(amount) + (quantity == Quantity::bytes ? " B" : " ns");
+}
+
+// A budget holds for every run, so it is the highest that counts.
+Reading against_budget(const Rule& rule, const std::string& label, int64_t highest, int64_t runs) {
+  const int64_t most = std::get<Budget>(rule.limit).most;
+  return {static_cast<double>(highest - most),
+          fmt::format("{}: {}{}", label, distinct_text(highest, most, kMetrics[rule.metric].quantity),
+                      runs > 1 ? fmt::format(" in the worst of {} runs", runs) : "")};
+}
+
+Reading against_baseline(const Rule& rule, const std::string& label, const Sample& now, const Sample& before,
+                         bool is_new) {
+  const Metric& metric = kMetrics[rule.metric];
+  const auto* stated = std::get_if<WithinShare>(&rule.limit);
+  const double stated_allowance = stated ? stated->share * static_cast<double>(before.spread.median) : 0;
+  const double allowance =
+      std::min(stated ? std::max(stated_allowance, measured_noise(before, now)) : noise(metric, before, now),
+               static_cast<double>(kLargestAmount));
+  const int64_t limit = before.spread.median + static_cast<int64_t>(allowance * (1 + 1e-12));
+  return {
+      static_cast<double>(now.spread.median - limit),
+      fmt::format(
+          "{}: {}, {}; the limit is {}{}", label, distinct_text(now.spread.median, limit, metric.quantity),
+          is_new ? "new since the baseline" : "was " + amount_text(before.spread.median, metric.quantity),
+          distinct_text(limit, now.spread.median, metric.quantity),
+          stated && allowance > stated_allowance ? ", widened to the spread of the runs" : "")};
+}
+
+bool fits(const Rule& rule, const Entry* entry) {
+  if (entry == nullptr || entry->subject != rule.subject) return false;
+  if (rule.subject == Subject::total) return true;
+  const Identity& it = entry->identity;
+  const std::string kernel = short_name(it.name);
+  const std::array<std::string, 7> names{it.name,
+                                         kernel,
+                                         kernel.substr(0, kernel.find('<')),
+                                         short_name(it.function),
+                                         it.file,
+                                         it.line > 0 ? fmt::format("{}:{}", it.file, it.line) : "",
+                                         it.is_unattributed() ? "" : entry->label()};
+  return std::ranges::any_of(names, [&](const std::string& name) {
+    return !name.empty() &&
+           (name == rule.pattern || sqlite3_strglob(rule.pattern.c_str(), name.c_str()) == 0);
+  });
+}
+
+RuleResult check_range(store::Database& profile, const Figures& figures, const Rule& rule) {
+  profile.execute(R"(
+      CREATE TEMP TABLE IF NOT EXISTS spans (process_id INTEGER, start_ns INTEGER, reach_ns INTEGER,
+                                             PRIMARY KEY (process_id, start_ns)) WITHOUT ROWID;
+      DELETE FROM spans)");
+  profile.prepare(analysis_file("compare/range_spans.sql")).run(std::string_view(rule.pattern), rule.warm_up);
+  if (!profile.integer("SELECT 1 FROM spans")) {
+    return cannot_judge(
+        rule, fmt::format("no NVTX range fits '{}'{}", rule.pattern,
+                          rule.warm_up > 0 ? fmt::format(" after the first {}", rule.warm_up) : ""));
+  }
+  const Metric& metric = kMetrics[rule.metric];
+  int64_t highest = 0;
+  for (auto run = profile.query(analysis_file("compare/range_figures.sql"), !metric.counts("migration"));
+       run.step();) {
+    if (run.integer(run.column("rows_omitted")) != 0) {
+      return cannot_judge(rule, "the profile passed its size cap, so it lacks the times of some events");
+    }
+    highest = std::max(highest, run.integer(run.column(metric.name)));
+  }
+  return conclude_rule(rule, {against_budget(rule, "range " + rule.pattern, highest, figures.runs)});
+}
+
+// Each match is the profile's entry and then, if there is a baseline, that one's.
+RuleResult check_entries(const std::vector<Match>& matches, const Figures& figures,
+                         const std::optional<Figures>& baseline, const Rule& rule) {
+  const auto value = [&](const Entry* entry) {
+    return entry ? entry->values[rule.metric].value_or(Spread{}) : Spread{};
+  };
+  std::vector<Reading> readings;
+  for (const Match& match : matches) {
+    const Entry* now = match.front();
+    // A rule may know an entry by its old name or line, but something in the profile must fit it.
+    if (now == nullptr || !(fits(rule, now) || fits(rule, match.back()))) continue;
+    readings.push_back(rule.needs_baseline()
+                           ? against_baseline(rule, now->label(), {value(now), figures.runs},
+                                              {value(match.back()), baseline->runs}, match.back() == nullptr)
+                           : against_budget(rule, now->label(), value(now).high, figures.runs));
+  }
+  if (!readings.empty()) return conclude_rule(rule, std::move(readings));
+  return cannot_judge(rule, fmt::format("no {} in the profile fits '{}'", word(rule.subject), rule.pattern));
+}
+
+void append(std::vector<std::string>& sentences, const std::vector<std::string>& more) {
+  sentences.insert(sentences.end(), more.begin(), more.end());
+}
+
+void weigh_baseline(const Figures& baseline, const Figures& figures, CheckResult& result) {
+  if (!baseline.fact("lossy").empty() || !baseline.fact("failed").empty()) {
+    result.outcome = std::max(result.outcome, CheckOutcome::unusable);
+    append(result.problems, profile_warnings(baseline));
+  }
+  append(result.warnings, comparison_warnings(baseline, figures));
+  if (!baseline.fact("gpu").empty() && baseline.fact("gpu") != figures.fact("gpu")) {
+    result.warnings.push_back(fmt::format("The GPUs differ: {} in {}, {} in {}.", baseline.fact("gpu"),
+                                          baseline.label, figures.fact("gpu"), figures.label));
+  }
+}
+
+}  // namespace
+
+CheckResult check_profile(const store::Database& profile) {
+  CheckResult result;
+  for (auto problem = profile.query(analysis_file("compare/problems.sql")); problem.step();) {
+    result.outcome = std::max(
+        result.outcome, problem.integer(0) != 0 ? CheckOutcome::program_failed : CheckOutcome::unusable);
+    result.problems.push_back(problem.text(1));
+  }
+  return result;
+}
+
+std::vector<Rule> default_rules(const Figures& baseline) {
+  const bool has_sites = std::ranges::any_of(baseline.entries, [](const Entry& entry) {
+    return entry.subject == Subject::allocation && !entry.identity.is_unattributed();
+  });
+  std::vector<Rule> rules;
+  for (const size_t metric :
+       {metric_index("migrated_bytes"), metric_index("cpu_faults"), metric_index("gpu_faults")}) {
+    if (!why_missing(baseline, Subject::total, metric).empty()) continue;
+    rules.push_back(parse_rule(fmt::format("{} within noise", kMetrics[metric].name)));
+    if (has_sites && why_missing(baseline, Subject::allocation, metric).empty()) {
+      rules.push_back(parse_rule(fmt::format("{} in allocation * within noise", kMetrics[metric].name)));
+    }
+  }
+  return rules;
+}
+
+CheckResult check(store::Database& profile, const Figures& figures, const std::optional<Figures>& baseline,
+                  const std::vector<Rule>& rules) {
+  CheckResult result = check_profile(profile);
+  if (result.problems.empty()) result.warnings = profile_warnings(figures);
+  std::vector<const Figures*> sides{&figures};
+  if (baseline) {
+    sides.push_back(&*baseline);
+    weigh_baseline(*baseline, figures, result);
+  }
+  if (rules.empty()) {
+    result.outcome = std::max(result.outcome, CheckOutcome::unusable);
+    result.problems.emplace_back(
+        "There is nothing to check: the baseline has no bytes or faults, and no rule was given.");
+  }
+  const std::vector<Match> matches = match_entries(sides);
+  for (const Rule& rule : rules) {
+    const std::string reason = why_incomparable(figures, rule.needs_baseline() ? baseline.value() : figures,
+                                                rule.subject, rule.metric);
+    result.rules.push_back(!reason.empty()
+                               ? cannot_judge(rule, fmt::format("{}: {}", kMetrics[rule.metric].name, reason))
+                           : rule.in_range ? check_range(profile, figures, rule)
+                                           : check_entries(matches, figures, baseline, rule));
+    result.outcome = std::max(result.outcome, result.rules.back().outcome);
+  }
+  return result;
+}
+
+}  // namespace uvmprof::analysis::compare

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analysis/compare/figures.hpp"
+
+namespace uvmprof::analysis::compare {
+
+// The same subject's entry in each profile; null where a profile lacks it.
+using Match = std::vector<const Entry*>;
+
+// Finds which entries are the same allocation site, kernel or host line, although lines may have moved and
+// statements may have been edited. Every entry is in exactly one match.
+std::vector<Match> match_entries(std::span<const Figures* const> profiles);
+
+// The entry of the first profile that has one.
+const Entry& first_entry(const Match& match);
+
+}  // namespace uvmprof::analysis::compare

@@ -1,0 +1,78 @@
+// One page with no script, so that it can be attached to a review or a CI job.
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "report/compare/comparison.hpp"
+#include "report/compare/layout.hpp"
+#include "report/files.hpp"
+
+namespace uvmprof::report {
+namespace {
+
+// For the content of an element. No user's text goes into an attribute.
+std::string escaped(std::string_view text) {
+  std::string html;
+  for (const char letter : printable(text)) {
+    html += letter == '&'   ? "&amp;"
+            : letter == '<' ? "&lt;"
+            : letter == '>' ? "&gt;"
+                            : std::string(1, letter);
+  }
+  return html;
+}
+
+void write_paragraphs(const std::vector<std::string>& texts, std::string_view style, std::string_view lead,
+                      std::FILE* stream) {
+  for (const std::string& text : texts) {
+    if (!text.empty()) fmt::print(stream, "<p class=\"{}\">{}{}</p>\n", style, lead, escaped(text));
+  }
+}
+
+void write_table(const LaidOutTable& table, std::FILE* stream) {
+  fmt::print(stream, "<section><h2>{}</h2>\n<table><tr>", table.title);
+  for (size_t column = 0; column < table.headings.size() && !table.rows.empty(); ++column) {
+    fmt::print(stream, "<th{}>{}</th>", table.holds_figures(column) ? " class=\"figure\"" : "",
+               table.headings[column]);
+  }
+  for (const std::vector<LaidOutCell>& cells : table.rows) {
+    fmt::print(stream, "</tr>\n<tr>");
+    for (size_t column = 0; const LaidOutCell& cell : cells) {
+      const std::string style =
+          table.holds_figures(column)
+              ? fmt::format(R"( class="figure" style="--share:{:.0f}%")", cell.bar * 100)
+          : table.headings[column] == "change" ? fmt::format(R"( class="{}")", word(cell.change))
+                                               : "";
+      fmt::print(stream, "<td{}>{}</td>", style, escaped(cell.text));
+      ++column;
+    }
+  }
+  fmt::print(stream, "</tr></table>\n");
+  write_paragraphs({table.footnote}, "quiet", "", stream);
+  fmt::print(stream, "</section>\n");
+}
+
+}  // namespace
+
+void write_comparison_html(const Comparison& comparison, size_t top, std::FILE* stream) {
+  fmt::print(stream, R"(<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>uvmprof diff</title><style>
+{}</style></head><body>
+<h1>uvmprof diff</h1>
+)",
+             report_file("compare/comparison.css"));
+  for (size_t profile = 0; profile < comparison.profiles.size(); ++profile) {
+    fmt::print(stream, "<div><b>{}</b> {}</div>\n", profile_letter(profile),
+               escaped(profile_text(comparison.profiles[profile])));
+  }
+  write_paragraphs(verdicts(comparison), "verdict", "", stream);
+  write_table(platform_table(comparison), stream);
+  write_paragraphs(comparison.warnings, "warning", "<b>Warning:</b> ", stream);
+  write_paragraphs(comparison.left_out, "left-out", "<b>Left out:</b> ", stream);
+  for (const LaidOutTable& table : figure_tables(comparison, top)) write_table(table, stream);
+  write_paragraphs({comparison.noise_note}, "quiet", "", stream);
+  fmt::print(stream, "</body></html>\n");
+}
+
+}  // namespace uvmprof::report

@@ -1,0 +1,192 @@
+#include "report/compare/layout.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace uvmprof::report {
+namespace {
+
+constexpr size_t kMostNamedInVerdict = 3;
+
+std::string value_text(const Spread& spread, Quantity quantity) {
+  const std::string median = amount_text(spread.median, quantity);
+  if (spread.low == spread.high) return median;
+  if (spread.median == 0) return fmt::format("0 (up to {})", amount_text(spread.high, quantity));
+  const auto farthest = std::max(spread.high - spread.median, spread.median - spread.low);
+  return fmt::format("{} ±{}", median,
+                     percent_text(static_cast<double>(farthest) / static_cast<double>(spread.median)));
+}
+
+std::string change_text(int64_t first, const ComparedValue& value) {
+  if (value.change == Change::same) return "same";
+  const double ratio =
+      static_cast<double>(value.spread.median) / static_cast<double>(std::max<int64_t>(first, 1));
+  const std::string size = first == 0   ? "from 0"
+                           : ratio >= 2 ? fmt::format("{:.{}f}x", ratio, ratio < 10 ? 1 : 0)
+                                        : (ratio >= 1 ? "+" : "-") + percent_text(std::abs(ratio - 1));
+  return size + (is_real(value.change)           ? " real"
+                 : value.change == Change::noise ? " within noise"
+                                                 : " unsure");
+}
+
+bool changed_in(const ComparedMetric& metric, size_t profile) {
+  return metric.values[profile] && is_real(metric.values[profile]->change);
+}
+
+bool changed(const ComparedMetric& metric) {
+  return std::ranges::any_of(metric.values,
+                             [](const auto& value) { return value && is_real(value->change); });
+}
+
+int64_t largest(const ComparedMetric& metric) {
+  int64_t most = 0;
+  for (const auto& value : metric.values) most = std::max(most, value ? value->spread.high : 0);
+  return most;
+}
+
+std::vector<LaidOutCell> metric_cells(const ComparedMetric& metric) {
+  std::vector<LaidOutCell> cells{{std::string(metric.name)}};
+  const auto most = static_cast<double>(std::max<int64_t>(largest(metric), 1));
+  for (size_t profile = 0; profile < metric.values.size(); ++profile) {
+    const std::optional<ComparedValue>& value = metric.values[profile];
+    cells.push_back(value ? LaidOutCell{value_text(value->spread, metric.quantity),
+                                        static_cast<double>(value->spread.median) / most}
+                          : LaidOutCell{"left out"});
+    if (profile == 0) continue;
+    cells.push_back(value
+                        ? LaidOutCell{change_text(metric.values[0]->spread.median, *value), 0, value->change}
+                        : LaidOutCell{});
+  }
+  return cells;
+}
+
+std::string row_label(const ComparedRow& row) {
+  std::string present;
+  for (size_t profile = 0; profile < row.lines.size(); ++profile) {
+    if (row.lines[profile]) present += profile_letter(profile);
+  }
+  if (present.size() == row.lines.size()) return row.label;
+  return fmt::format("{} [only in {}]", row.label, fmt::join(present, ", "));
+}
+
+// The total shows every metric. Other rows show the headline ones, and the rest only if no headline changed.
+void add_row(const ComparedRow& row, LaidOutTable& table) {
+  const bool headline_changed =
+      std::ranges::any_of(row.metrics, [](const ComparedMetric& it) { return it.headline && changed(it); });
+  std::string label = row_label(row);
+  for (const ComparedMetric& metric : row.metrics) {
+    std::vector<LaidOutCell> cells = metric_cells(metric);
+    if (row.subject != Subject::total) {
+      if (largest(metric) == 0 || !(metric.headline || (!headline_changed && changed(metric)))) continue;
+      cells.insert(cells.begin(), {std::exchange(label, "")});
+    }
+    table.rows.push_back(std::move(cells));
+  }
+}
+
+LaidOutTable subject_table(const Comparison& comparison, Subject subject, size_t top) {
+  constexpr std::array kTitles{"Total", "By allocation site", "By kernel", "By host line"};
+  LaidOutTable table{kTitles[static_cast<size_t>(subject)]};
+  if (subject != Subject::total) table.headings.emplace_back(word(subject));
+  table.headings.insert(table.headings.end(), {"metric", profile_letter(0)});
+  for (size_t profile = 1; profile < comparison.profiles.size(); ++profile) {
+    table.headings.insert(table.headings.end(), {profile_letter(profile), "change"});
+  }
+  size_t shown = 0;
+  int64_t hidden = 0;
+  int64_t hidden_changes = 0;
+  for (const ComparedRow& row : comparison.rows) {
+    if (row.subject != subject) continue;
+    if (shown < top || subject == Subject::total) {
+      const size_t before = table.rows.size();
+      add_row(row, table);
+      shown += table.rows.size() > before ? 1 : 0;
+    } else if (std::ranges::any_of(row.metrics, largest)) {
+      ++hidden;
+      hidden_changes += std::ranges::any_of(row.metrics, changed) ? 1 : 0;
+    }
+  }
+  if (hidden > 0) {
+    table.footnote = fmt::format("{} more, {} with a real change. --top shows more.", count_text(hidden),
+                                 count_text(hidden_changes));
+  }
+  return table;
+}
+
+std::string first_few(const std::vector<std::string_view>& names) {
+  const size_t named = std::min(names.size(), kMostNamedInVerdict);
+  const std::string list =
+      fmt::to_string(fmt::join(names.begin(), names.begin() + static_cast<ptrdiff_t>(named), ", "));
+  return names.size() == named
+             ? list
+             : fmt::format("{} and {} more", list, count_text(static_cast<int64_t>(names.size() - named)));
+}
+
+}  // namespace
+
+LaidOutTable platform_table(const Comparison& comparison) {
+  LaidOutTable table{"Platform", {"differs in"}};
+  for (size_t profile = 0; profile < comparison.profiles.size(); ++profile)
+    table.headings.push_back(profile_letter(profile));
+  std::vector<std::string> same;
+  for (const ComparedFact& fact : comparison.platform) {
+    if (!fact.differs && std::ranges::count(fact.values, "") == 0) {
+      if (!fact.name.starts_with("uvm_")) same.push_back(fact.name + " " + fact.values.front());
+    } else if (fact.differs || fact.name == "gpu") {
+      std::vector<LaidOutCell>& cells = table.rows.emplace_back(1, LaidOutCell{fact.name});
+      for (const std::string& value : fact.values) cells.push_back({value.empty() ? "unknown" : value});
+    }
+  }
+  if (!same.empty()) table.footnote = fmt::format("The same: {}.", fmt::join(same, "; "));
+  return table;
+}
+
+std::vector<LaidOutTable> figure_tables(const Comparison& comparison, size_t top) {
+  std::vector<LaidOutTable> tables;
+  for (const Subject subject : kSubjects) {
+    LaidOutTable table = subject_table(comparison, subject, top);
+    if (!table.rows.empty()) tables.push_back(std::move(table));
+  }
+  return tables;
+}
+
+std::string profile_text(const ComparedProfile& profile) {
+  return fmt::format("{}, {}", profile.path, counted(profile.runs, "run"));
+}
+
+std::vector<std::string> verdicts(const Comparison& comparison) {
+  std::vector<std::string> sentences;
+  for (size_t profile = 1; profile < comparison.profiles.size(); ++profile) {
+    std::vector<std::string_view> metrics;
+    std::vector<std::string_view> places;
+    bool judged = false;
+    bool unsure = false;
+    for (const ComparedRow& row : comparison.rows) {
+      bool row_changed = false;
+      for (const ComparedMetric& metric : row.metrics) {
+        judged |= metric.values[profile] && (metric.name == "migrated_bytes" ||
+                                             metric.name.ends_with("faults") || metric.name == "batches");
+        unsure |= metric.values[profile] && metric.values[profile]->change == Change::unsure;
+        row_changed |= changed_in(metric, profile);
+        if (row.subject == Subject::total && changed_in(metric, profile)) metrics.push_back(metric.name);
+      }
+      if (row_changed && row.subject != Subject::total) places.push_back(row.label);
+    }
+    std::string text = !judged  ? "no paging could be compared"
+                       : unsure ? "lost events leave the result unsure"
+                                : "no change beyond noise";
+    if (!metrics.empty() || !places.empty()) {
+      text = fmt::format("real change{}{}{}{}", metrics.empty() ? "" : " in ", first_few(metrics),
+                         places.empty()    ? ""
+                         : metrics.empty() ? " at "
+                                           : "; at ",
+                         first_few(places));
+    }
+    sentences.push_back(fmt::format("{} against {}: {}.", profile_letter(profile), profile_letter(0), text));
+  }
+  return sentences;
+}
+
+}  // namespace uvmprof::report

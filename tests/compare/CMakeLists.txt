@@ -1,0 +1,2 @@
+uvmprof_test(compare test_support uvmprof_import uvmprof_report)
+add_dependencies(compare_test uvmprof)

@@ -1,0 +1,32 @@
+-- A small file in nvprof's layout, in microseconds from 10^18 ns: a CPU fault, a kernel in a range with one batch and one
+-- migration, thrashing and a throttling, and a blocking copy. Thread -2 is 0xfffffffe.
+CREATE TABLE StringTable (_id_ INTEGER PRIMARY KEY, value);
+INSERT INTO StringTable VALUES (0, '-- null --'), (1, './app --size 4'), (2, 'Old GPU'), (3, '_Z5scalePf'), (4, 'step');
+CREATE TABLE CUPTI_ACTIVITY_KIND_NAME (objectKind, name);
+INSERT INTO CUPTI_ACTIVITY_KIND_NAME VALUES (1, 1);
+CREATE TABLE CUPTI_ACTIVITY_KIND_DEVICE (id, name, uuid, globalMemorySize, computeCapabilityMajor, computeCapabilityMinor);
+INSERT INTO CUPTI_ACTIVITY_KIND_DEVICE VALUES (0, 2, x'000000000000000000000000000000cc', 4096, 6, 1);
+CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, end, processId, threadId, correlationId);
+INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (400, 450, 7, -2, 1), (500, 2500, 7, -2, 2);
+CREATE TABLE CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL (start, end, deviceId, contextId, streamId, correlationId, name);
+INSERT INTO CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL VALUES (1000, 1900, 0, 1, 7, 1, 3);
+CREATE TABLE CUPTI_ACTIVITY_KIND_MEMCPY (start, end, deviceId, contextId, streamId, correlationId, bytes, flags);
+INSERT INTO CUPTI_ACTIVITY_KIND_MEMCPY VALUES (2000, 2400, 0, 1, 7, 2, 64, 0);
+CREATE TABLE CUPTI_ACTIVITY_KIND_MARKER (id, flags, timestamp, objectId, name);
+INSERT INTO CUPTI_ACTIVITY_KIND_MARKER VALUES
+  (1, 2, 350, x'07000000feffffff00000000', 4), (1, 4, 480, x'07000000feffffff00000000', 0);
+CREATE TABLE CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER (counterKind, value, start, end, address, srcId, dstId, processId, flags);
+INSERT INTO CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER VALUES
+  (3, 93909152374960, 101, 0, 0x10000000, 0, 0, 7, 2), (4, 32, 1100, 1300, 0x10000000, 0, 0, 7, 1),
+  (1, 65536, 1150, 1250, 0x10000000, 0, 0, 7, 3), (5, 4096, 1400, 0, 0x10000000, 1, 0, 7, 1),
+  (6, 0, 1500, 1600, 0x10000000, 0, 0, 7, 1);
+
+UPDATE CUPTI_ACTIVITY_KIND_RUNTIME
+SET start = start * 1000 + 1000000000000000000, end = end * 1000 + 1000000000000000000;
+UPDATE CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
+SET start = start * 1000 + 1000000000000000000, end = end * 1000 + 1000000000000000000;
+UPDATE CUPTI_ACTIVITY_KIND_MEMCPY
+SET start = start * 1000 + 1000000000000000000, end = end * 1000 + 1000000000000000000;
+UPDATE CUPTI_ACTIVITY_KIND_MARKER SET timestamp = timestamp * 1000 + 1000000000000000000;
+UPDATE CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER
+SET start = start * 1000 + 1000000000000000000, end = iif(end, end * 1000 + 1000000000000000000, 0);
