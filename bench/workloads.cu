@@ -133,6 +133,21 @@ void launches(double) {
   guarded_free(unused);
 }
 
+// One upload of 32 MiB, and then hundreds of launches that find the data in place.
+void resident(double) {
+  const size_t n = 32 * MiB / sizeof(int);
+  const int launches = 800;
+  int* data;
+  guarded_malloc_managed(&data, n * sizeof(int));
+  for (size_t i = 0; i < n; ++i) data[i] = 0;
+  const Stopwatch stopwatch;
+  for (int launch = 0; launch < launches; ++launch) update<<<1024, 256>>>(data, n);
+  synchronize();
+  stopwatch.print();
+  expect(sum_on_gpu(data, n, 1) == launches * n);
+  guarded_free(data);
+}
+
 void allocations(double) {
   const size_t n = 64 * KiB / sizeof(int);
   const int rounds = 1500;
@@ -170,6 +185,7 @@ int main(int argc, char** argv) {
                                          {"two-streams", two_streams},
                                          {"one-page", one_page},
                                          {"launches", launches},
+                                         {"resident", resident},
                                          {"allocations", allocations},
                                          {"nothing", nothing}});
   double duration_s = 0;

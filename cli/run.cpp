@@ -14,6 +14,7 @@
 #include "run/installation.hpp"
 #include "run/output_name.hpp"
 #include "store/profile.hpp"
+#include "try_plan.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -62,7 +63,10 @@ std::string output_path(const Arguments& arguments) {
 }
 
 int run_command(const Arguments& arguments) {
-  const RecordingRequest request = request_from(arguments);
+  RecordingRequest request = request_from(arguments);
+  std::optional<record::Plan> plan;
+  if (const auto path = arguments.text("apply")) plan = read_plan(*path);
+  std::optional<AppliedPlan> applied;
   const int64_t repeats = arguments.integer("repeat", 1).value_or(1);
   if (repeats > 1 && request.kept_journal) {
     throw Error("a journal holds one run", "Leave out --keep-journal or --repeat.", kUsageError);
@@ -78,6 +82,7 @@ int run_command(const Arguments& arguments) {
   int status = 0;
   try {
     while (std::ssize(journals) < repeats && status == 0 && program.interruptions() == 0) {
+      if (plan) request.environment = applied.emplace(*plan).environment();
       record_run(request, journals.emplace_back(request.kept_journal), program, profile.database());
       status = run::shell_status(program.wait_status().value());
     }
@@ -91,6 +96,7 @@ int run_command(const Arguments& arguments) {
                 status == 0 ? 1 : status);
   }
   report::print_summary(profile.database(), stderr);
+  if (applied) print_outcome(*plan, *applied);
   std::fprintf(stderr, "\nProfile: %s\n", printable(shell_word(profile.path())).c_str());
   for (const Journal& journal : journals) journal.remove();
   return status;
@@ -113,6 +119,7 @@ const Registration registration({
          {"detail", "full|faults|crash",
           "faults leaves out migrations, which cost the most. crash keeps only what explains a crash."},
          {"repeat", "N", "Run the program N times into one profile, so that diff and check know the noise."},
+         {"apply", "PLAN", "Inject the prefetches and advice of a plan that `uvmprof try` wrote."},
          {"delay", "SECONDS", "Record paging only after this long."},
          {"duration", "SECONDS", "Stop recording paging after this long. The program runs on."},
          {"profiler-api", "", "Record paging only between cudaProfilerStart and cudaProfilerStop."},

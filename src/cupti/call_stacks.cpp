@@ -31,7 +31,7 @@ struct Frame {
 
 struct Node {
   const uint64_t* next_slot = nullptr;  // null at the outermost frame
-  record::StackId stack{};
+  uint32_t answer = 0;
   std::vector<std::pair<uint64_t, Node*>> callers;  // sorted by return address
 
   auto position(uint64_t return_address) {
@@ -82,9 +82,7 @@ std::vector<Frame> unwind(const uint64_t* base) {
   return std::move(walk.frames);
 }
 
-record::StackId journal_stack(std::span<const Frame> frames) {
-  std::vector<uint64_t> addresses;
-  for (const Frame& frame : frames) addresses.push_back(frame.return_address);
+record::StackId journal_stack(const std::vector<uint64_t>& addresses) {
   record_new_modules();
   KnownStacks& known = process_state<KnownStacks>();
   const std::lock_guard lock(known.mutex);
@@ -97,8 +95,7 @@ record::StackId journal_stack(std::span<const Frame> frames) {
   return entry->second;
 }
 
-void remember(ThreadStacks& stacks, const uint64_t* base, std::span<const Frame> frames,
-              record::StackId stack) {
+void remember(ThreadStacks& stacks, const uint64_t* base, std::span<const Frame> frames, uint32_t answer) {
   for (const Frame& frame : frames) {
     if (read_slot(frame.slot) != frame.return_address) return;
   }
@@ -109,24 +106,35 @@ void remember(ThreadStacks& stacks, const uint64_t* base, std::span<const Frame>
     if (node->next_slot != frame.slot) *node = {.next_slot = frame.slot};
     node = &stacks.extend(*node, frame.return_address);
   }
-  *node = {.stack = stack};
+  *node = {.answer = answer};
 }
 
-__attribute__((noinline)) record::StackId native_stack() {
+// Each type of question has a tree of its own.
+template <typename Question>
+__attribute__((noinline)) uint32_t answer_for_stack(const Question& ask) {
+  struct Stacks : ThreadStacks {};
   const auto* base = static_cast<const uint64_t*>(__builtin_frame_address(0));
-  ThreadStacks& stacks = thread_state<ThreadStacks>();
+  ThreadStacks& stacks = thread_state<Stacks>();
   Node* node = stacks.by_stack_pointer.caller(reinterpret_cast<uint64_t>(base));
   while (node != nullptr && node->next_slot != nullptr) node = node->caller(read_slot(node->next_slot));
-  if (node != nullptr) return node->stack;
+  if (node != nullptr) return node->answer;
 
   const std::vector<Frame> frames = unwind(base);
-  const record::StackId stack = journal_stack(frames);
-  remember(stacks, base, frames, stack);
-  return stack;
+  std::vector<uint64_t> addresses;
+  for (const Frame& frame : frames) addresses.push_back(frame.return_address);
+  const auto answer = static_cast<uint32_t>(ask(addresses));
+  remember(stacks, base, frames, answer);
+  return answer;
 }
 
 }  // namespace
 
-record::StackId current_stack() { return python::with_script_frames(native_stack()); }
+record::StackId current_stack() {
+  return python::with_script_frames(static_cast<record::StackId>(answer_for_stack(journal_stack)));
+}
+
+uint32_t cached_by_stack(const std::function<uint32_t(std::span<const uint64_t>)>& ask) {
+  return answer_for_stack(ask);
+}
 
 }  // namespace uvmprof::cupti

@@ -6,6 +6,7 @@
 #include "cupti/driver_api.hpp"
 #include "cupti/failures.hpp"
 #include "cupti/graphs.hpp"
+#include "cupti/hints/hints.hpp"
 #include "cupti/host_copies.hpp"
 #include "cupti/imports.hpp"
 #include "cupti/kernel_parameters.hpp"
@@ -25,6 +26,7 @@ struct Subscription {
   Hooks hooks;
   CUpti_SubscriberHandle handle = nullptr;
   std::atomic<bool> alive = false;
+  bool has_plan = false;
   std::once_flag started;
   PeriodicThread waiting_for_cuda;  // only when another tool holds CUPTI
 };
@@ -116,7 +118,10 @@ void CUPTIAPI on_callback(void* state, CUpti_CallbackDomain domain, CUpti_Callba
   guarded([&] {
     Subscription& subscription = *static_cast<Subscription*>(state);
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-      on_driver_call(subscription.hooks.find(id), *static_cast<const CUpti_CallbackData*>(data));
+      const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+      if (subscription.has_plan && call.callbackSite == CUPTI_API_ENTER) hints::on_driver_call(id, call);
+      on_driver_call(subscription.hooks.find(id), call);
+      if (subscription.has_plan && call.callbackSite == CUPTI_API_EXIT) hints::on_driver_call(id, call);
     } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
       on_runtime_call(id, *static_cast<const CUpti_CallbackData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
@@ -181,6 +186,7 @@ void start_collector() {
   watch_signals();
   subscription.alive = subscribe(subscription);
   if (subscription.alive) {
+    subscription.has_plan = hints::load_plan();
     const record::Settings& settings = recorder().settings();
     if (!start_activity(settings.detail != record::Detail::crash)) {
       recorder().report(record::EventKind::launch_time, record::Coverage::lossy);
@@ -216,6 +222,10 @@ extern "C" int InitializeInjection() {
   struct Once {
     std::once_flag flag;
   };
-  if (start_recorder()) guarded([] { std::call_once(process_state<Once>().flag, start_collector); });
+  if (start_recorder()) {
+    guarded([] { std::call_once(process_state<Once>().flag, start_collector); });
+  } else {
+    hints::follow_plan_unrecorded();
+  }
   return 1;
 }

@@ -54,13 +54,17 @@ std::string FixCode::location(int64_t device_id) const {
   return fmt::format("{{cudaMemLocationType{}, {}}}", device_id == 0 ? "Host" : "Device", ordinal);
 }
 
-void FixCode::prefetch(const Range& range, int64_t device_id, int64_t stream_id) {
+std::string FixCode::stream(int64_t stream_id) {
   const std::string& kind = catalog_.stream(stream_id).kind;
   const bool is_own = stream_id != 0 && kind != "legacy_default" && kind != "per_thread_default";
   uses_stream_ |= is_own;
-  const char* stream = is_own ? ", stream" : kind == "per_thread_default" ? ", cudaStreamPerThread" : "";
+  return is_own ? "stream" : kind == "per_thread_default" ? "cudaStreamPerThread" : "0";
+}
+
+void FixCode::prefetch(const Range& range, int64_t device_id, int64_t stream_id) {
+  const std::string on = stream(stream_id);
   statement(fmt::format("cudaMemPrefetchAsync({}, {}{}{});", span(range), location(device_id),
-                        takes_locations_ ? ", 0" : "", stream));
+                        takes_locations_ ? ", 0" : "", on == "0" ? "" : ", " + on));
 }
 
 void FixCode::advise(const Range& range, std::string_view advice, int64_t device_id) {

@@ -15,6 +15,9 @@ class FixCode {
  public:
   FixCode(store::Catalog& catalog, int64_t allocation_id);
 
+  // Where the statements go, the buffer's start has this name.
+  void rename(std::string pointer) { pointer_ = std::move(pointer); }
+
   void comment(std::string_view text);
   void statement(std::string text) { lines_.push_back(std::move(text)); }
   void prefetch(const Range& range, int64_t device_id, int64_t stream_id);
@@ -24,6 +27,9 @@ class FixCode {
   // Reads one value without taking its page from the GPU.
   void copy_out(int64_t address);
   void reallocate(int64_t bytes);
+
+  // The stream, as an argument.
+  std::string stream(int64_t stream_id);
 
   std::string text() const;
 

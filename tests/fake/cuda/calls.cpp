@@ -147,6 +147,11 @@ CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
   return answer(__func__, device, bytes, static_cast<size_t>(settings().gpu_mib) << 20);
 }
 
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  *total = static_cast<size_t>(settings().gpu_mib) << 20;
+  return answer(__func__, 0, free, *total);
+}
+
 CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
   return answer(__func__, device, uuid, std::bit_cast<CUuuid>(uuid_of(processor_of(device))));
 }

@@ -92,6 +92,13 @@ CUresult cuStreamCreate(CUstream* out, unsigned flags) {
   });
 }
 
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* state) {
+  return DRIVER(cuLaunchHostFunc, stream, function, state).run([&](Context& context) {
+    enqueue(resolve(context, stream), new_work(Work::Kind::prefetch, [=] { function(state); }));
+    return CUDA_SUCCESS;
+  });
+}
+
 CUresult cuStreamSynchronize(CUstream stream) {
   return DRIVER(cuStreamSynchronize, stream).run([&](Context& context) {
     return synchronize(context, &resolve(context, stream));

@@ -1,0 +1,170 @@
+#include "analysis/plan/edits.hpp"
+
+#include <fmt/core.h>
+
+#include <sstream>
+
+#include "analysis/clues/source_text.hpp"
+#include "analysis/findings/fix_code.hpp"
+#include "base/text.hpp"
+#include "store/phrases.hpp"
+
+namespace uvmprof::analysis {
+namespace {
+
+using record::Calls;
+using record::HintAction;
+
+enum class Anchor : uint8_t { allocation, launch, graph, wait };
+
+Anchor anchor_of(const Need& need) {
+  if (need.wait != nullptr) return Anchor::wait;
+  if (need.trigger->place->kind == record::SiteKind::allocation) return Anchor::allocation;
+  return need.trigger->is_graph ? Anchor::graph : Anchor::launch;
+}
+
+const LineCall& line_of(const Need& need) {
+  return need.wait != nullptr ? need.wait->line : need.trigger->line;
+}
+
+// The text of one argument in `kernel<<<grid, block>>>(a, b)`, if it is just a name.
+std::string_view launch_argument(std::string_view statement, int64_t parameter) {
+  const size_t open = statement.find('(', statement.find(">>>"));
+  int depth = 0;
+  for (size_t start = open + 1, at = start; open != std::string_view::npos && at < statement.size(); ++at) {
+    const char letter = statement[at];
+    if (depth == 0 && (letter == ',' || letter == ')')) {
+      const std::string_view argument = trimmed(statement.substr(start, at - start));
+      if (parameter-- == 0) return is_plain_expression(argument) ? argument : "";
+      if (letter == ')') break;
+      start = at + 1;
+    }
+    depth += static_cast<int>(letter == '(' || letter == '[' || letter == '{');
+    depth -= static_cast<int>(letter == ')' || letter == ']' || letter == '}');
+  }
+  return {};
+}
+
+// The function that launches may not know a buffer by the name that it was allocated under.
+std::string name_in_scope(store::Catalog& catalog, const Itinerary& itinerary, const Need& need) {
+  constexpr int64_t kNearbyLaunches = 16;
+  const std::string& function = catalog.site(line_of(need).site_id).function;
+  const int64_t address = catalog.allocation(need.allocation_id).address;
+  const int64_t own = itinerary.number_of_launch(need.trigger->id);
+  const int64_t direction = need.wait != nullptr ? -1 : 1;
+  for (int64_t number = own;
+       number >= 1 && number <= std::ssize(itinerary.launches) && std::abs(number - own) < kNearbyLaunches;
+       number += direction) {
+    const store::Launch& launch = catalog.launch(itinerary.launch(number).id);
+    const store::Site& site = catalog.site(launch.site_id);
+    for (const store::Argument& argument : catalog.arguments(launch.argument_set_id)) {
+      if (site.function != function || argument.address != address || argument.is_inside_struct()) continue;
+      const std::string_view name = launch_argument(site.source_text, argument.parameter);
+      if (!name.empty()) return std::string(name);
+    }
+  }
+  return {};
+}
+
+std::string code_for(store::Catalog& catalog, const Itinerary& itinerary, const Need& need) {
+  findings::FixCode code(catalog, need.allocation_id);
+  const bool at_allocation = anchor_of(need) == Anchor::allocation;
+  if (std::string name = at_allocation ? "" : name_in_scope(catalog, itinerary, need); !name.empty())
+    code.rename(std::move(name));
+  const int64_t gpu = at_allocation ? catalog.allocation(need.allocation_id).device_id
+                                    : catalog.launch(need.trigger->id).device_id;
+  const int64_t stream_id = need.wait != nullptr ? need.wait->stream_id : need.trigger->stream_id;
+  for (const Range& range : need.ranges) {
+    switch (need.action) {
+      case HintAction::to_gpu: code.prefetch(range, gpu, stream_id); break;
+      case HintAction::to_host: code.prefetch(range, 0, stream_id); break;
+      case HintAction::to_host_async:
+        code.statement(fmt::format(
+            "cudaLaunchHostFunc({}, [](void*) {{}}, nullptr);  // so that the next call does not block",
+            code.stream(stream_id)));
+        code.prefetch(range, 0, stream_id);
+        break;
+      case HintAction::read_mostly: code.advise(range, "SetReadMostly", gpu); break;
+      case HintAction::keep_on_host: code.keep_on_host(range, gpu); break;
+    }
+  }
+  if (need.action == HintAction::to_host)
+    code.statement(fmt::format("cudaStreamSynchronize({});", code.stream(stream_id)));
+  return code.text();
+}
+
+std::string condition(const Calls& calls) {
+  std::string text;
+  for (const auto& [first, last, step] : calls.runs) {
+    text += text.empty() ? "" : " || ";
+    if (first == last) {
+      text += fmt::format("uvm_call == {}", first);
+    } else {
+      text += fmt::format("(uvm_call >= {} && uvm_call <= {}{})", first, last,
+                          step == 1 ? "" : fmt::format(" && uvm_call % {} == {}", step, first % step));
+    }
+  }
+  return text;
+}
+
+// The statements of one line, each with the calls that need it.
+class Statements {
+ public:
+  void add(const std::string& code, int64_t call) {
+    calls_.try_emplace(code, calls_.size(), Calls()).first->second.second.add(call);
+  }
+
+  std::string text(int64_t all_calls) const {
+    std::map<size_t, std::pair<std::string, Calls>> in_order;
+    for (const auto& [code, entry] : calls_) in_order[entry.first] = {code, entry.second};
+    std::map<Calls, std::vector<std::string>> groups;
+    for (const auto& [position, entry] : in_order) groups[entry.second].push_back(entry.first);
+
+    std::vector<std::string> lines;
+    for (const auto& [calls, codes] : groups) {
+      const bool always = calls.count() == all_calls;
+      if (!always)
+        lines.push_back(fmt::format("if (static long uvm_call = 0; ++uvm_call, {}) {{", condition(calls)));
+      std::istringstream body(store::joined_lines(codes));
+      for (std::string line; std::getline(body, line);) lines.push_back(always ? line : "  " + line);
+      if (!always) lines.emplace_back("}");
+    }
+    return store::joined_lines(lines);
+  }
+
+ private:
+  std::map<std::string, std::pair<size_t, Calls>> calls_;  // with the order of first use
+};
+
+}  // namespace
+
+std::vector<Edit> edits_for(store::Catalog& catalog, const Itinerary& itinerary,
+                            std::span<const Need* const> needs) {
+  std::map<std::pair<Anchor, int64_t>, std::vector<const Need*>> by_line;
+  for (const Need* need : needs) by_line[{anchor_of(*need), line_of(*need).site_id}].push_back(need);
+
+  std::vector<Edit> edits;
+  for (auto& [key, here] : by_line) {
+    const auto& [anchor, site_id] = key;
+    std::ranges::stable_sort(here, {}, [](const Need* need) { return line_of(*need).number; });
+    Statements statements;
+    for (const Need* need : here) statements.add(code_for(catalog, itinerary, *need), line_of(*need).number);
+    const auto& totals = anchor == Anchor::allocation ? itinerary.allocations_on_line
+                         : anchor == Anchor::wait     ? itinerary.waits_on_line
+                                                      : itinerary.launches_on_line;
+    constexpr std::array kPlaces{"after the allocation at ", "before the launch at ",
+                                 "before the launch of the graph that begins with the work from ",
+                                 "after the wait at "};
+    // The line of a graph's node is not where the graph is launched.
+    const store::Site& site = catalog.site(anchor == Anchor::graph ? 0 : site_id);
+    edits.push_back({.file = site.file,
+                     .line = site.line,
+                     .goes_before = anchor == Anchor::launch || anchor == Anchor::graph,
+                     .place = kPlaces[static_cast<size_t>(anchor)] + store::place_text(catalog, site_id),
+                     .source_text = site.source_text,
+                     .code = statements.text(totals.at(site_id))});
+  }
+  return edits;
+}
+
+}  // namespace uvmprof::analysis

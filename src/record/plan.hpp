@@ -1,0 +1,94 @@
+// A plan: the prefetches and advice to inject into a program, and the text file that holds them.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "record/vocabulary.hpp"
+
+namespace uvmprof::record {
+
+inline constexpr size_t kMostPlanBytes = size_t{16} << 20;
+inline constexpr size_t kMostPlanEntries = 4096;  // of each kind
+
+// Some of the calls at one site, counted from 1: "1,4-9,20-80/10".
+class Calls {
+ public:
+  // In increasing order; a repeat is ignored.
+  void add(int64_t call);
+  bool contains(int64_t call) const;
+  int64_t count() const;
+  std::string text() const;
+
+  struct Run {
+    int64_t first;
+    int64_t last;
+    int64_t step;
+    auto operator<=>(const Run&) const = default;
+  };
+  auto operator<=>(const Calls&) const = default;
+
+  std::vector<Run> runs;  // in order, and apart
+};
+
+enum class SiteKind : uint8_t { launch, allocation };
+
+enum class HintAction : uint8_t {
+  to_gpu,         // before the launch, on its stream
+  to_host,        // after the allocation, or after the first wait for the launch
+  to_host_async,  // the same, while the program goes on
+  read_mostly,    // after the allocation, as is the next
+  keep_on_host,
+};
+
+// clang-format off
+template <> inline constexpr auto kWords<SiteKind> = std::array{"launch", "allocation"};
+template <> inline constexpr auto kWords<HintAction> = std::array{
+    "to_gpu", "to_host", "to_host_async", "read_mostly", "keep_on_host"};
+// clang-format on
+
+struct Plan {
+  // A place that launches kernels or allocates managed memory.
+  struct Site {
+    std::string name;
+    SiteKind kind{};
+    std::string module;   // a file name without folders; empty for every call of the kind
+    uint64_t offset = 0;  // of the call in that module, as in the view `frames`
+    int64_t calls = 0;    // how many the profile saw
+    std::string comment;
+  };
+
+  // The latest allocation among those calls, while it lives.
+  struct Buffer {
+    std::string name;
+    size_t site = 0;
+    Calls calls;
+    int64_t bytes = 0;
+  };
+
+  struct Hint {
+    HintAction action{};
+    size_t buffer = 0;
+    int64_t offset = 0;
+    int64_t bytes = 0;
+    size_t site = 0;
+    Calls calls;
+  };
+
+  std::vector<Site> sites;
+  std::vector<Buffer> buffers;
+  std::vector<Hint> hints;
+};
+
+// Throws std::invalid_argument, whose text begins with the line's number.
+Plan parse_plan(std::string_view text);
+
+std::string plan_text(const Plan& plan);
+
+// "app+0x1a2b", or "anywhere"
+std::string place_of(const Plan::Site& site);
+
+}  // namespace uvmprof::record
