@@ -45,7 +45,7 @@ class History {
   void add(const Move& move) {
     if (std::exchange(on_gpu_, move.to_gpu) != move.to_gpu) is_open_ = false;
     if (!move.by_fault) return;
-    if (!move.to_gpu && !move.first_touch) taken_back_.push_back(move.range);
+    if (!move.first_touch) (move.to_gpu ? taken_ : taken_back_).push_back(move.range);
     const std::optional<Need> need = move.to_gpu ? upload(move) : download(move);
     if (!need) return;
     const bool continues =
@@ -116,7 +116,7 @@ class History {
     needs_.push_back({.action = advice,
                       .allocation_id = allocation_.id,
                       .trigger = &made_,
-                      .ranges = taken_back_,
+                      .ranges = taken_back_.empty() ? taken_ : taken_back_,
                       .moments = kWholeRun});
   }
 
@@ -148,7 +148,8 @@ class History {
   const store::Allocation& allocation_;
   const Step& made_;
   std::vector<Need> needs_;
-  std::vector<Range> taken_back_;
+  std::vector<Range> taken_;       // by a GPU's faults
+  std::vector<Range> taken_back_;  // by the host's
   int64_t last_launch_ = 0;
   bool on_gpu_ = false;
   bool is_open_ = false;  // the last need is that of the present stay
