@@ -15,7 +15,7 @@ std::string pid_part(const std::string& name) { return name.substr(name.find('-'
 
 void replay_journal(const std::string& journal, const RecordSink& sink) {
   for (const std::string& name : list_directory(journal)) {
-    const std::unique_ptr<ProcessJournal> folder = ProcessJournal::open(journal + "/" + name);
+    const std::unique_ptr<ProcessJournal> folder = ProcessJournal::salvage(journal + "/" + name);
     if (!folder) continue;
     const size_t process = sink.add_process();
     for (auto records = folder->read(); !records.empty(); records = folder->read())
@@ -31,7 +31,8 @@ JournalFollower::JournalFollower(std::string journal, RecordSink sink, uint64_t 
       most_kept_bytes_(most_kept_bytes),
       handovers_(record::listen_for_handovers(journal_)) {}
 
-void JournalFollower::discover() {
+void JournalFollower::discover(bool last_chance) {
+  const auto open = last_chance ? ProcessJournal::salvage : ProcessJournal::open;
   // A process makes its folder before it sends anything, so taking the messages first leaves none homeless.
   std::vector<record::Handover> handovers;
   while (std::optional<record::Handover> next = record::receive_handover(handovers_.get())) {
@@ -39,7 +40,7 @@ void JournalFollower::discover() {
   }
   for (const std::string& name : list_directory(journal_)) {
     if (known_.contains(name)) continue;
-    if (std::unique_ptr<ProcessJournal> folder = ProcessJournal::open(journal_ + "/" + name)) {
+    if (std::unique_ptr<ProcessJournal> folder = open(journal_ + "/" + name)) {
       known_.insert(name);
       processes_.emplace(name, Followed{std::move(folder), sink_.add_process()});
     }
@@ -103,7 +104,7 @@ bool JournalFollower::poll(const Program& program) {
     if (!followed.read_to_end && !followed.journal->is_being_written()) dead.insert(name);
   }
   const size_t known_before = known_.size();
-  discover();
+  discover(false);
   bool progressed = !dead.empty() || known_.size() != known_before;
   for (auto entry = processes_.begin(); entry != processes_.end();) {
     auto& [name, followed] = *entry;
@@ -121,7 +122,7 @@ bool JournalFollower::poll(const Program& program) {
 }
 
 void JournalFollower::finish(const Program& program) {
-  discover();
+  discover(true);
   for (auto& [name, followed] : std::exchange(processes_, {})) {
     if (!followed.read_to_end) {
       while (read_some(followed)) {

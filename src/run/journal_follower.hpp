@@ -49,7 +49,7 @@ class JournalFollower {
     uint32_t segments_reclaimed = 0;
   };
 
-  void discover();
+  void discover(bool last_chance);
   bool read_some(Followed& followed);
   void end_stream(Followed& followed);
   bool report_ending(const std::string& name, Followed& followed, const Program& program, bool last_chance);

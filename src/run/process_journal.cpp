@@ -43,6 +43,22 @@ std::unique_ptr<ProcessJournal> ProcessJournal::open(const std::string& folder) 
   return journal;
 }
 
+std::unique_ptr<ProcessJournal> ProcessJournal::salvage(const std::string& folder) {
+  if (std::unique_ptr<ProcessJournal> whole = open(folder)) return whole;
+  struct stat file {};
+  if (lstat(folder.c_str(), &file) != 0 || !S_ISDIR(file.st_mode)) return nullptr;
+  return std::make_unique<ProcessJournal>(folder);
+}
+
+const record::Status& ProcessJournal::status() const {
+  static const record::Status blank{};
+  return status_ ? *reinterpret_cast<const record::Status*>(status_.data()) : blank;
+}
+
+bool ProcessJournal::has_gap() const {
+  return !status_ || status().lost_records > 0 || segments_.stopped_short();
+}
+
 void ProcessJournal::adopt(record::Handover handover) {
   for (FileDescriptor& file : handover.files) {
     if (handover.what == record::Handed::process) {
@@ -87,24 +103,22 @@ void ProcessJournal::add_coverage(record::Buffer& out) const {
   if (recording_.source == record::Source::driver && !is_being_written() && (flushed || !rings_.empty())) {
     proved |= status().last_flush != record::LastFlush::none ? UINT32_MAX : ~uvm::kDeferredKinds;
   }
-  const uint64_t unwritten = status().lost_records;
   for (size_t index = 0; index < record::kEventKinds; ++index) {
     const auto kind = static_cast<EventKind>(index);
     uint64_t dropped = 0;
     for (const uvm::Ring& ring : rings_) dropped += ring.dropped(kind);
-    const bool lossy = dropped > 0 || unwritten > 0 || segments_.stopped_short();
+    const bool lossy = dropped > 0 || has_gap();
     const Coverage state = lossy                       ? Coverage::lossy
                            : (proved & bit(kind)) != 0 ? Coverage::complete
                                                        : Coverage::unknown;
     if ((recording_.kinds & bit(kind)) != 0) out.add(record::CoverageReport{dropped, kind, state});
   }
-  if (unwritten > 0 || segments_.stopped_short()) out.add(record::JournalLoss{unwritten});
+  if (has_gap()) out.add(record::JournalLoss{status().lost_records});
 }
 
 void ProcessJournal::add_epilogue(record::Buffer& out) const {
   // After a gap, these events could not be linked rightly.
-  const bool has_gap = status().lost_records > 0 || segments_.stopped_short();
-  for (size_t ring = 0; ring < rings_.size() && !has_gap; ++ring) {
+  for (size_t ring = 0; ring < rings_.size() && !has_gap(); ++ring) {
     for (uint32_t slot = next_slots_[ring], last = slot + 1; slot != last;) {
       last = std::exchange(slot, rings_[ring].decode(slot, out));
     }

@@ -20,6 +20,9 @@ class ProcessJournal {
   // Null if the folder is not, or not yet, a process's.
   static std::unique_ptr<ProcessJournal> open(const std::string& folder);
 
+  // Also takes a process that had no room for its status file, or has lost it. Its recording is lossy.
+  static std::unique_ptr<ProcessJournal> salvage(const std::string& folder);
+
   explicit ProcessJournal(std::string folder) : folder_(folder), segments_(std::move(folder)) {}
 
   void adopt(record::Handover handover);
@@ -43,7 +46,8 @@ class ProcessJournal {
   int pidfd() const { return pidfd_.get(); }
 
  private:
-  const record::Status& status() const { return *reinterpret_cast<const record::Status*>(status_.data()); }
+  const record::Status& status() const;
+  bool has_gap() const;
   void add_epilogue(record::Buffer& out) const;
   void add_coverage(record::Buffer& out) const;
   record::ProcessEnd ending(std::optional<int> wait_status) const;

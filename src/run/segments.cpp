@@ -69,7 +69,11 @@ size_t compress_segment(const std::string& folder, uint32_t number) {
   if (header == nullptr) return 0;
   const size_t used = std::min(segment.size(), sizeof *header + header->committed_bytes);
   std::vector<std::byte> packed(ZSTD_compressBound(used));
-  const size_t bytes = ZSTD_compress(packed.data(), packed.size(), segment.data(), used, 1);
+  const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  if (!context) return used;
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  const size_t bytes = ZSTD_compress2(context.get(), packed.data(), packed.size(), segment.data(), used);
   if (ZSTD_isError(bytes) != 0 || !replace_file(path + kCompressed, std::span(packed).first(bytes)))
     return used;
   unlink(path.c_str());
