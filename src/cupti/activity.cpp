@@ -19,6 +19,7 @@ using Counter = CUpti_ActivityUnifiedMemoryCounter2;
 static_assert(offsetof(CUpti_ActivityKernel8, graphNodeId) == offsetof(CUpti_ActivityKernel9, graphNodeId));
 
 constexpr size_t kBufferBytes = size_t{512} << 10;
+constexpr size_t kMostWindows = 4096;
 
 struct Activity {
   std::mutex buffers_mutex;
@@ -29,8 +30,8 @@ struct Activity {
   CuptiClock clock;
   record::Buffer decoded;
   std::atomic<uint32_t> paging_kinds = 0;
-  std::atomic<int64_t> open_ns = 0;
-  std::atomic<int64_t> close_ns = INT64_MAX;
+  // When each window closes, by when it opened. Records come late, so earlier windows still matter.
+  std::map<int64_t, int64_t> windows = {{0, INT64_MAX}};
 };
 
 // The tightest of a few tries, in case the thread is descheduled between two readings.
@@ -40,7 +41,7 @@ CuptiClock::Sample sample_clocks() {
   for (int attempt = 0; attempt < 3; ++attempt) {
     uint64_t cupti_ns = 0;
     const int64_t before_ns = record::now_ns();
-    cuptiGetTimestamp(&cupti_ns);
+    if (cuptiGetTimestamp(&cupti_ns) != CUPTI_SUCCESS) continue;
     const int64_t width_ns = record::now_ns() - before_ns;
     if (width_ns >= narrowest_ns) continue;
     narrowest_ns = width_ns;
@@ -87,7 +88,8 @@ void decode_paging(Activity& activity, const Counter& counter) {
   using namespace record;
   const int64_t start_ns = activity.clock.to_journal(counter.start);
   const int64_t end_ns = std::max(start_ns, activity.clock.to_journal(counter.end));
-  if (start_ns < activity.open_ns || start_ns >= activity.close_ns) return;
+  const auto later = activity.windows.lower_bound(start_ns);
+  if (later == activity.windows.begin() || start_ns >= std::prev(later)->second) return;
   Buffer& out = activity.decoded;
   const auto migration = [&](ProcessorIndex from, ProcessorIndex to) {
     out.add(Migration{start_ns, end_ns, end_ns - start_ns, counter.address, counter.value, from, to,
@@ -248,8 +250,9 @@ void flush_all_activity() {
 
 void keep_paging_activity_between(int64_t open_ns, int64_t close_ns) {
   Activity& activity = process_state<Activity>();
-  activity.open_ns = open_ns;
-  activity.close_ns = close_ns;
+  const std::lock_guard lock(activity.decode_mutex);
+  activity.windows[open_ns] = close_ns;
+  if (activity.windows.size() > kMostWindows) activity.windows.erase(activity.windows.begin());
 }
 
 }  // namespace uvmprof::cupti

@@ -20,6 +20,7 @@ class CuptiClock {
 
   void add(Sample sample) {
     constexpr size_t kMostSamples = 1 << 14;
+    if (sample.cupti_ns == 0) return;  // the clock could not be read
     if (!samples_.empty() && sample.cupti_ns <= samples_.back().cupti_ns)
       samples_.clear();  // it was set back
     if (samples_.size() == kMostSamples) thin_older_half();

@@ -41,6 +41,7 @@ struct Paging {
   bool window_open = true;
   int64_t opened_ns = 0;
   bool profiler_started = false;
+  bool published = true;  // whether the driver last agreed to publish its deferred events
   std::array<uint64_t, record::kEventKinds> dropped{};
   std::vector<record::Processor> processors;
   record::Buffer decoded;
@@ -62,6 +63,12 @@ uint32_t wanted_kinds(Detail detail, Source source) {
   const uint32_t faults = bit(EventKind::cpu_fault) | bit(EventKind::gpu_fault) | bit(EventKind::thrashing) |
                           bit(EventKind::throttling);
   return detail == Detail::faults ? faults : faults | uvm::kDeferredKinds;
+}
+
+void report_kinds(uint32_t kinds, record::Coverage state) {
+  for (size_t kind = 0; kind < record::kEventKinds; ++kind) {
+    if ((kinds >> kind & 1) != 0) recorder().report(static_cast<EventKind>(kind), state);
+  }
 }
 
 // Returns what went wrong, or nothing.
@@ -109,10 +116,9 @@ void choose_source(Paging& paging, bool has_cupti) {
   if (has_cupti && settings.detail != Detail::crash) recorded |= bit(EventKind::launch_time);
 
   const uint32_t asked = paging.kinds | bit(EventKind::launch) | bit(EventKind::allocation);
-  for (size_t kind = 0; kind < record::kEventKinds; ++kind) {
-    if (((asked & ~recorded) >> kind & 1) != 0)
-      recorder().report(static_cast<EventKind>(kind), record::Coverage::not_recorded);
-  }
+  report_kinds(asked & ~recorded, record::Coverage::not_recorded);
+  // With no callback to say when CUDA was ready, the program may have faulted before the queue was open.
+  if (!has_cupti) report_kinds(recorded, record::Coverage::unknown);
   recorder().add(record::Recording{.kinds = recorded, .source = paging.source, .detail = settings.detail});
   recorder().fact(record::FactKey::source_note, note);
 }
@@ -165,7 +171,7 @@ void drain_queues(Paging& paging) {
   update_window(paging);
   const int64_t now_ns = record::now_ns();
   if (paging.queues.size() > 1) {
-    paging.queues.back().events.publish_deferred();
+    paging.published = paging.queues.back().events.publish_deferred();
     drain(paging, 1);
   }
   if (!paging.queues.empty() && drain(paging, 0)) record_host_mappings();
@@ -242,6 +248,7 @@ void finish_paging_source() {
   record_processors();
   if (is_still_subscribed()) flush_all_activity();
   drain_queues(paging);
+  if (!paging.published) report_kinds(paging.kinds & uvm::kDeferredKinds, record::Coverage::unknown);
   recorder().journal().status().last_flush = record::LastFlush::everything;
 }
 

@@ -89,7 +89,7 @@ bool EventQueue::enable(uint32_t kinds) const { return switch_events(kEnableEven
 
 bool EventQueue::disable(uint32_t kinds) const { return switch_events(kDisableEvents, kinds); }
 
-void EventQueue::publish_deferred() const { Request().send(uvm_, kPublishDeferred, 0); }
+bool EventQueue::publish_deferred() const { return Request().send(uvm_, kPublishDeferred, 0) == 0; }
 
 std::vector<record::Processor> EventQueue::processors() const {
   std::array<record::Uuid, 257> table{};  // the largest that any branch fills

@@ -20,7 +20,7 @@ class EventQueue {
   bool disable(uint32_t kinds) const;
 
   // Makes the driver publish the deferred events whose GPU work has finished.
-  void publish_deferred() const;
+  bool publish_deferred() const;
 
   // The GPUs that the process has registered so far.
   std::vector<record::Processor> processors() const;
