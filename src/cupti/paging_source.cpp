@@ -236,7 +236,7 @@ void publish_before_death() {
   const uvm::EventQueue* queue = queue_to_publish;
   // The child of a vfork shares this memory, and is not the process being recorded.
   if (queue == nullptr || !is_recording() || getpid() != queue_owner) return;
-  queue->publish_deferred();
+  if (!queue->publish_deferred()) return;
   auto none = record::LastFlush::none;
   recorder().journal().status().last_flush.compare_exchange_strong(none, record::LastFlush::driver_events);
 }

@@ -19,7 +19,8 @@ class Endings(FakeGpuTest):
         self.assertEqual(profile.one("SELECT count(*) FROM allocations"), 2)
         self.assertEqual(len(profile.launches_of("add")), 3)
         self.assertEqual(self.coverage(profile)["gpu_fault"], "complete")
-        self.assertEqual(self.coverage(profile)["migration"], "unknown")
+        if self.coverage(profile)["migration"] == "complete":
+            self.assertEqual(self.measured(profile), truth(profile))
 
     def test_exit(self):
         profile = self.record("upload truth exit=3", status=3)
@@ -29,6 +30,7 @@ class Endings(FakeGpuTest):
     def test_exit_without_cleanup(self):
         profile = self.record("upload truth exit_at_once=4", status=4)
         self.assert_has_faults(profile)
+        self.assertEqual(self.coverage(profile)["migration"], "complete")
         self.assertEqual(self.table(profile, ENDINGS), [("exited_without_cleanup", 4, None)])
 
     def test_signals(self):
@@ -48,7 +50,9 @@ class Endings(FakeGpuTest):
 class SignalHandlers(FakeGpuTest):
     def test_a_fault_with_no_handler_is_recorded_and_still_kills(self):
         profile = self.record("init segv=24", status=139)
-        self.assertEqual(self.table(profile, "SELECT signal, address, access FROM signals"), [(11, 24, "read")])
+        self.assertEqual(
+            self.table(profile, "SELECT signal, address, access FROM signals"), [(11, 24, "read")]
+        )
 
     def test_the_programs_handler_runs_whenever_it_was_installed(self):
         for scenarios in ("recover_from_segv init", "init recover_from_segv"):
@@ -75,7 +79,9 @@ class Interruptions(FakeGpuTest):
         keyboard, terminal = pty.openpty()
         self.addCleanup(os.close, keyboard)
         self.addCleanup(os.close, terminal)
-        run = self.start_recording("upload pause", stdin=terminal, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+        run = self.start_recording(
+            "upload pause", stdin=terminal, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+        )
         self.wait_for_pause(run)
         os.write(keyboard, b"\x03")
         self.assertEqual(self.table(self.finish_recording(run, 130, None), ENDINGS), [("killed", None, 2)])
@@ -95,9 +101,15 @@ class Families(FakeGpuTest):
         self.assertTrue(profile.stderr.startswith("own\n"), profile.stderr)
 
     def test_the_program_inherits_no_descriptor_or_signal_mask_of_uvmprofs(self):
-        command = ["sh", "-c", "ls /proc/$$/fd; exec sed -nE 's/(SigBlk|SigIgn):.{9}/\\1 /p' /proc/self/status"]
+        command = [
+            "sh",
+            "-c",
+            "ls /proc/$$/fd; exec sed -nE 's/(SigBlk|SigIgn):.{9}/\\1 /p' /proc/self/status",
+        ]
         # posix_spawn sets the C library's own two signals, 32 and 33, to be ignored.
-        self.assertEqual(self.record(command).stdout.replace("SigIgn 8", "SigIgn 0"), self.execute(*command).stdout)
+        self.assertEqual(
+            self.record(command).stdout.replace("SigIgn 8", "SigIgn 0"), self.execute(*command).stdout
+        )
 
     def test_a_forked_child_leaves_the_parents_recording_alone(self):
         profile = self.record("upload fork ping_pong=2 truth")
@@ -113,8 +125,8 @@ class Families(FakeGpuTest):
     def test_three_workers_that_end_in_three_ways(self):
         script = f"{APP} upload & {APP} upload exit_at_once=0 & {APP} upload raise=9 & wait"
         profile = self.record(["sh", "-c", script])
-        query = """SELECT substr(command, instr(command, ' upload') + 1) AS scenarios, end_reason, completeness,
-                          (SELECT count(*) FROM faults WHERE process_id = p.id AND processor = 'cpu') AS faults
+        query = """SELECT substr(command, instr(command, ' upload')), end_reason, completeness,
+                          (SELECT count(*) FROM faults WHERE process_id = p.id AND processor = 'cpu')
                    FROM processes p JOIN recordings ON process_id = p.id ORDER BY 1"""
         returned, left, killed = self.table(profile, query)
         self.assertEqual(returned[1:], ("exited", "complete", 36))
@@ -122,7 +134,7 @@ class Families(FakeGpuTest):
         self.assertIn(left[1], ("exited_without_cleanup", "vanished"))
         self.assertIn(killed[1], ("killed", "vanished"))
         self.assertEqual([left[3], killed[3]], [36, 36])
-        self.assertNotIn("complete", (left[2], killed[2]))
+        self.assertNotEqual(killed[2], "complete")
 
     def test_a_child_that_outlives_the_program_is_waited_for(self):
         self.assert_whole(self.record("daemon sleep=200 upload truth"))

@@ -137,4 +137,6 @@ class FakeGpuTest(unittest.TestCase):
     def assert_whole(self, profile, output=None):
         """The profile says that it is complete, and holds exactly what the fake driver did."""
         self.assertEqual(self.measured(profile), truth(output or profile))
-        self.assertEqual(self.table(profile, "SELECT completeness, lost_events FROM recordings"), [("complete", 0)])
+        self.assertEqual(
+            self.table(profile, "SELECT completeness, lost_events FROM recordings"), [("complete", 0)]
+        )

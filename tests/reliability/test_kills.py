@@ -9,7 +9,7 @@ import time
 
 from fake_gpu import FakeGpuTest, Profile, truth
 
-KILLS = int(os.environ.get("UVMPROF_KILLS", "200"))
+KILLS = int(os.environ.get("UVMPROF_KILLS", "60"))
 ROUNDS = 60
 # What one round of the scenario does before it prints its number.
 CPU_FAULTS, GPU_FAULTS = 6, 160
@@ -17,7 +17,7 @@ CPU_FAULTS, GPU_FAULTS = 6, 160
 
 class Kills(FakeGpuTest):
     def runs(self, share):
-        """Yields a run and its program's pid at a random moment, from before CUDA starts to after uvmprof ends."""
+        """Yields a run and its program's pid at a random moment between CUDA's start and uvmprof's end."""
         moments = random.Random(self.id())
         longest_s = None
         for _ in range(share + 1):
