@@ -13,7 +13,7 @@ CREATE VIEW findings AS SELECT
   f.share,          -- That time as a share, from 0 to 1, of the time that its processes ran.
   f.bytes,          -- The bytes moved; NULL if migrations were not recorded.
   f.message,        -- What happened. The first line stands by itself.
-  f.fix,            -- CUDA C++ statements, with comments that say where they go.
+  f.fix,            -- CUDA C++ statements, or CuPy for a Python script, with comments that say where they go.
   f.query           -- SQL that shows the events behind it.
 FROM _findings f
 JOIN _processes p ON p.id = f.process_id

@@ -48,6 +48,10 @@ std::string capitalized(std::string text) {
   return text;
 }
 
+std::string times_text(int64_t count) {
+  return count == 1 ? "once" : count == 2 ? "twice" : counted(count, "time");
+}
+
 std::string ordinal_text(int64_t number) {
   const int64_t last = number % 100 / 10 == 1 ? 0 : number % 10;
   return count_text(number) + (last == 1 ? "st" : last == 2 ? "nd" : last == 3 ? "rd" : "th");
@@ -68,10 +72,19 @@ std::string host_code_text(Catalog& catalog, int64_t site_id) {
   return place_text(catalog, site_id) + (has_both ? " in " + quoted(short_name(site.function)) : "");
 }
 
-std::string source_line(Catalog& catalog, std::string_view what, int64_t site_id) {
+std::string inlined_at_text(Catalog& catalog, int64_t stack_id) {
+  if (stack_id == 0) return {};
+  Statement frames = catalog.database().query(
+      "SELECT inlined, file, line FROM _frames WHERE stack_id = ? AND is_user_code ORDER BY depth", stack_id);
+  if (!frames.step() || frames.integer(0) == 0 || !frames.step() || frames.is_null(1)) return {};
+  return fmt::format(" (inlined at {}:{})", excerpt(base_name(frames.text(1))), frames.integer(2));
+}
+
+std::string source_line(Catalog& catalog, std::string_view what, int64_t site_id, int64_t stack_id) {
   if (site_id == 0) return {};
   const std::string text = excerpt(trimmed(catalog.site(site_id).source_text));
-  return fmt::format("{} at {}{}", what, place_text(catalog, site_id), text.empty() ? "." : ": " + text);
+  return fmt::format("{} at {}{}{}", what, place_text(catalog, site_id), inlined_at_text(catalog, stack_id),
+                     text.empty() ? "." : ": " + text);
 }
 
 std::string buffer_name(Catalog& catalog, int64_t allocation_id) {

@@ -16,6 +16,8 @@ std::string listed(const std::vector<std::string>& items, size_t most = 4);
 // "a\nb", without the empty ones
 std::string joined_lines(const std::vector<std::string>& lines);
 std::string capitalized(std::string text);
+// "once", "12 times"
+std::string times_text(int64_t count);
 // "1st"
 std::string ordinal_text(int64_t number);
 
@@ -23,8 +25,10 @@ std::string ordinal_text(int64_t number);
 std::string place_text(Catalog& catalog, int64_t site_id);
 // "solver.cu:12 in `smooth`"
 std::string host_code_text(Catalog& catalog, int64_t site_id);
+// " (inlined at solver.cu:40)", or nothing. A load is often put down to a small function that uses its value.
+std::string inlined_at_text(Catalog& catalog, int64_t stack_id);
 // "Freed at solver.cu:12: cudaFree(x);", or nothing if the place is not known
-std::string source_line(Catalog& catalog, std::string_view what, int64_t site_id);
+std::string source_line(Catalog& catalog, std::string_view what, int64_t site_id, int64_t stack_id = 0);
 
 // "`x`", or "the buffer from solver.cu:12"
 std::string buffer_name(Catalog& catalog, int64_t allocation_id);

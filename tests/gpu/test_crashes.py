@@ -85,7 +85,7 @@ class BadAddresses(CrashTest):
     def check_gpu_use_after_free(self, *options):
         profile, crash = self.crash("examples/crashes gpu-use-after-free", CUDA_ERROR, *options)
         self.assert_verdict(profile, crash, "use_after_free", "particles")
-        self.assert_launch(profile, crash, "write_at", 1)
+        self.assert_launch(profile, crash, "write_at", -1)
         self.assert_explains_lines(profile, "void gpu_use_after_free", "guarded_malloc", "guarded_free")
 
     def test_gpu_use_after_free(self):

@@ -77,6 +77,18 @@ bool updates_in_place(std::string_view code, std::string_view name) {
                              [](const auto& entry) { return entry.second.read && entry.second.assigned; });
 }
 
+bool allocates_into_pointer(std::string_view code, std::string_view name) {
+  for (size_t at = code.find(name); at != std::string_view::npos; at = code.find(name, at + 1)) {
+    const std::string_view before = trimmed(code.substr(0, at));
+    const std::string_view after = code.substr(at + name.size());
+    if (word_end(after, 0) > 0) continue;
+    if (before.ends_with('&') || before.ends_with("&(") || before.ends_with('*')) return true;
+    const bool is_assigned = trimmed(after).starts_with('=') && (at == 0 || !is_word_letter(code[at - 1]));
+    if (is_assigned && (after.find("alloc") != std::string_view::npos || mentions(after, "new"))) return true;
+  }
+  return false;
+}
+
 bool is_plain_expression(std::string_view name) {
   const auto is_plain = [](char letter) {
     return is_word_letter(letter) || std::string_view("[].->").find(letter) != std::string_view::npos;

@@ -51,7 +51,7 @@ std::string message(const Scene& scene, const Verdict& verdict) {
   append(lines, verdict.facts);
   const Failure& failure = scene.failure;
   if (!failure.on_gpu && failure.evidence != Evidence::failed_call) {
-    lines.push_back(source_line(scene.catalog, "Accessed", failure.site_id));
+    lines.push_back(source_line(scene.catalog, "Accessed", failure.site_id, failure.stack_id));
   }
   if (failure.on_gpu || !verdict.suspects.empty()) append(lines, suspect_lines(scene, verdict.suspects));
   if (failure.on_gpu) append(lines, gpu_report_lines(scene));

@@ -100,9 +100,9 @@ Verdict out_of_bounds(const Scene& scene, const std::vector<Given>& near) {
   verdict.allocation_id = near[0].argument->allocation_id;
   verdict.headline = fmt::format("{} {}.", deed, overruns[0]);
   verdict.facts = {
-      fmt::format("{} points into that buffer, and no other that it was given lies within {} times its "
-                  "own size of {}.",
-                  given_text(scene, near[0]), kOverrunReach, location_text(scene.failure))};
+      fmt::format("{} points into that buffer. It is the only one given that is near {}, which means within "
+                  "{} times its size.",
+                  given_text(scene, near[0]), location_text(scene.failure), kOverrunReach)};
   if (const int64_t divisor = fitting_divisor(scene, near[0])) {
     verdict.facts.push_back(fmt::format("The offset, {}, would fit if divided by {}.",
                                         bytes_text(*scene.failure.address - near[0].argument->address),
@@ -209,6 +209,11 @@ Verdict judge_gpu_access(const Scene& scene) {
     return failure_on_live_memory(scene, meant_id, holders(scene, on_page));
   }
   if (!on_page.empty()) return gpu_use_after_end(scene, on_page[0].argument->allocation_id, on_page);
+  if (owner_id != 0) {
+    // A pointer to a freed buffer's start can pass for the end of the live one before it.
+    const std::vector<Given> strays = strays_below(scene, scene.catalog.allocation(owner_id).address);
+    if (!strays.empty()) return gpu_use_after_end(scene, owner_id, strays);
+  }
 
   std::optional<HostMapping> mapping = mapping_at(scene, page);
   if (mapping && !mapping->is_ordinary_memory()) mapping.reset();

@@ -40,7 +40,8 @@ std::optional<Failure> fatal_signal(const Scene& scene) {
                .time_ns = row.integer("time_ns"),
                .address = has_address ? row.maybe("address") : std::nullopt,
                .access = row.text("access"),
-               .site_id = row.integer("site_id")};
+               .site_id = row.integer("site_id"),
+               .stack_id = row.integer("stack_id")};
   };
   for_each_row(scene.database().query("SELECT * FROM _signals WHERE process_id = ?", scene.process.id), read);
   if (failure || !died_of_bad_access(scene.process)) return failure;
@@ -71,6 +72,7 @@ void add_host_line(const Scene& scene, Failure& fault, const std::optional<Failu
     fault.address = signal->address;
     fault.span_bytes = 1;
     fault.site_id = signal->site_id;
+    fault.stack_id = signal->stack_id;
     return;
   }
   constexpr const char* kSql =

@@ -39,6 +39,7 @@ struct Failure {
   int64_t fault_type = 0;
   int64_t device_id = 0;
   int64_t site_id = 0;  // of a host access
+  int64_t stack_id = 0;
   std::optional<FailedCall> first_report;
 };
 

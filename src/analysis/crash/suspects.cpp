@@ -44,7 +44,8 @@ std::string kind_line(const Scene& scene, const Kind& kind) {
                                 ? fmt::format("launch {}", kind.first_id)
                                 : fmt::format("{} launches, from id {} to {}", count_text(kind.launches),
                                               kind.first_id, kind.last_id);
-  return fmt::format("- {} on {}: {}", launch_text(scene.catalog, kind.first_id), store::listed(streams),
+  return fmt::format("- {} on {}: {}", launch_text(scene.catalog, kind.first_id),
+                     streams.size() > 2 ? counted(std::ssize(streams), "stream") : store::listed(streams),
                      which);
 }
 

@@ -89,8 +89,9 @@ void explain_device(const Scene& scene, const Call& call, int64_t ordinal, Warni
   });
 }
 
+// A host pointer is often right, so where it lies is only a remark.
 void explain_foreign_pointer(const Scene& scene, const Call& call, const CallArgument& argument,
-                             Warning& warning) {
+                             Warning& warning, std::vector<std::string>& remarks) {
   const std::string subject =
       fmt::format("Its {}, {},", printable(argument.name), address_text(argument.value));
   const std::optional<HostMapping> mapping = mapping_at(scene, argument.value);
@@ -105,13 +106,12 @@ void explain_foreign_pointer(const Scene& scene, const Call& call, const CallArg
                                         where, buffer_text(scene.catalog, held_id)));
     warning.fix = "Pass the pointer itself, without the &.";
   } else {
-    warning.lines.push_back(fmt::format("{} {}.", subject, where));
+    remarks.push_back(fmt::format("{} {}.", subject, where));
   }
 }
 
-void explain_pointer(const Scene& scene, const Call& call, const CallArgument& argument, Warning& warning) {
-  const int64_t id = allocation_at(scene, argument.value, 1, call.failed.time_ns);
-  if (id == 0) return explain_foreign_pointer(scene, call, argument, warning);
+void explain_own_pointer(const Scene& scene, const Call& call, const CallArgument& argument, int64_t id,
+                         Warning& warning) {
   const store::Allocation& allocation = scene.catalog.allocation(id);
   const std::string subject =
       fmt::format("Its {} points into {}", printable(argument.name), buffer_text(scene.catalog, id));
@@ -177,10 +177,17 @@ std::optional<Warning> explain_failed_call(const Scene& scene, const FailedCall&
   if (call.arguments.empty() && failed.launch_id == 0 && !call.is("Launch")) return std::nullopt;
   warning.lines = {fmt::format("{} failed with {}.", failed.api, failed.error_text()),
                    source_line(scene.catalog, "Called", failed.site_id)};
+  const size_t plain_lines = warning.lines.size();
+  std::vector<std::string> remarks;
   for (const CallArgument& argument : call.arguments) {
-    if (argument.is_pointer) explain_pointer(scene, call, argument, warning);
+    if (argument.is_pointer) {
+      const int64_t id = allocation_at(scene, argument.value, 1, failed.time_ns);
+      id != 0 ? explain_own_pointer(scene, call, argument, id, warning)
+              : explain_foreign_pointer(scene, call, argument, warning, remarks);
+    }
     if (argument.name == "device") explain_device(scene, call, static_cast<int32_t>(argument.value), warning);
   }
+  if (warning.lines.size() == plain_lines) append(warning.lines, remarks);
   return warning;
 }
 

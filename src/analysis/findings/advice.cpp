@@ -53,14 +53,20 @@ std::string Subject::buffers() const {
 std::string Subject::kernel() const { return launch_text(catalog, launch.id); }
 
 std::string Subject::host_code() const {
-  return down.site_id == 0 ? "host code" : "host code at " + host_code_text(catalog, down.site_id);
+  return down.site_id == 0 ? "host code"
+                           : "host code at " + host_code_text(catalog, down.site_id) +
+                                 inlined_at_text(catalog, down.stack_id);
 }
 
 std::string Subject::faults(int64_t count) {
   return count > 0 ? counted(count, "page fault") : "page faults";
 }
 
-Advice Subject::advice(int64_t site_id, std::vector<std::string> lines, const FixCode& code) const {
+Advice Subject::advice(int64_t site_id, std::vector<std::string> lines, FixCode code) const {
+  if (code.is_about(buffer.id) && std::ssize(finding.buffer_ids) > std::ssize(finding.process_ids) *
+                                                                       (1 + std::ssize(symptom.neighbours))) {
+    code.comment("Do the same for the other buffers, each with its own size.");
+  }
   return {buffer.id, launch.id, site_id != 0 ? site_id : buffer.site_id, std::move(lines), code.text()};
 }
 
@@ -107,22 +113,30 @@ Advice advise_on_readback(const Subject& subject) {
       subject.down.site_id,
       {fmt::format("{} had to wait for {} to come back from the GPU page by page.",
                    capitalized(subject.host_code()), subject.buffers()),
-       fmt::format("{} had left the data there, so {} stalled the host while {} moved.",
+       fmt::format("{} had taken the data there, so {} stalled the host while {} moved.",
                    capitalized(subject.kernel()), Subject::faults(subject.finding.to_host.faults),
                    bytes_text(subject.finding.to_host.bytes))},
       code);
 }
 
 Advice advise_on_first_touch(const Subject& subject) {
-  const int64_t pool_id = subject.buffer.parent_id;
-  const int64_t target_id = pool_id != 0 ? pool_id : subject.buffer.id;
-  // Blocks of one pool share an address range, which separate buffers do not.
-  const bool is_one_range = pool_id != 0 && subject.finding.process_ids.size() == 1;
-  const Range touched = (is_one_range ? subject.finding.to_gpu : subject.symptom.to_gpu).moved;
+  const store::Allocation& pool = subject.catalog.allocation(subject.buffer.parent_id);
+  // A library that labels a whole allocation makes it a pool of one block.
+  const bool is_pooled = pool.bytes > subject.buffer.extent.size() + kLeastPrefetchBytes;
+  const int64_t target_id = is_pooled ? pool.id : subject.buffer.id;
+  Range touched = subject.symptom.to_gpu.moved;
+  if (is_pooled && subject.finding.process_ids.size() == 1) touched = subject.finding.to_gpu.moved;
+
   FixCode code(subject.catalog, target_id);
-  code.comment(fmt::format("Once, after the {} is allocated, make its pages on the GPU in one go:",
-                           pool_id != 0 ? "pool" : "buffer"));
-  code.prefetch(touched.widened_to(kBlockBytes), subject.up.to_device_id, 0);
+  if (touched.size() < kLeastPrefetchBytes && subject.finding.buffer_ids.size() > 1 && !is_pooled) {
+    code.comment(
+        "Too little of each is used for a prefetch to pay. Allocate once, and use the same memory again:");
+    code.allocate_once();
+  } else {
+    code.comment(fmt::format("Once, after the {} is allocated, make its pages on the GPU in one go:",
+                             is_pooled ? "pool" : "buffer"));
+    code.prefetch(touched.widened_to(kBlockBytes), subject.up.to_device_id, 0);
+  }
   return subject.advice(
       subject.catalog.allocation(target_id).site_id,
       {fmt::format("{} was the first to touch {}, and had to wait while the pages were made.",
@@ -130,7 +144,7 @@ Advice advise_on_first_touch(const Subject& subject) {
        fmt::format(
            "Managed memory has no pages until it is used: {} stalled the GPU and moved no data.{}",
            Subject::faults(subject.finding.to_gpu.faults),
-           pool_id != 0 ? " It all comes from the pool " + buffer_text(subject.catalog, pool_id) + "." : ""),
+           is_pooled ? " It is carved from a pool, " + buffer_text(subject.catalog, pool.id) + "." : ""),
        launch_time_line(subject)},
       code);
 }
@@ -175,18 +189,27 @@ Advice advise_on_unsynchronized(const Subject& subject) {
   std::vector<std::string> names;
   for (const int64_t id : subject.finding.buffer_ids)
     names.push_back(names.size() < 4 ? buffer_name(subject.catalog, id) : "");
+  // A host that keeps taking the same pages from one kernel is talking to it, and waiting first would hang.
+  const int64_t pages =
+      subject.down.moved.size() / subject.catalog.process(subject.buffer.process_id).page_bytes + 1;
   FixCode code(subject.catalog, subject.buffer.id);
-  code.comment(before_line(subject, subject.down.site_id, "access") +
-               ", unless the host can use a copy in ordinary memory:");
-  code.statement("cudaDeviceSynchronize();");
+  if (subject.down.faults > 2 * pages) {
+    code.comment("The two seem to share it on purpose. Pinned memory allows that on every platform:");
+    code.allocate_pinned();
+  } else {
+    code.comment(before_line(subject, subject.down.site_id, "access") +
+                 ", unless the host can use a copy in ordinary memory:");
+    code.synchronize();
+  }
   Advice advice = subject.advice(
       subject.down.site_id,
-      {fmt::format("{} touched {} before it had waited for {}.", capitalized(subject.host_code()),
+      {fmt::format("{} touched {} before it had waited for {} on {}.", capitalized(subject.host_code()),
                    is_certain ? subject.buffers() : "a page that holds " + store::listed(names),
-                   subject.kernel()),
+                   subject.kernel(), stream_text(subject.catalog, subject.launch.stream_id)),
        "That is fatal on GPUs before Pascal, on Windows and on WSL. Elsewhere it is legal, but a race if the "
        "kernel uses the same data.",
-       "Only accesses that fault are seen, so there may be more."},
+       fmt::format("It was seen {}. That is a lower bound, as only accesses that fault are seen.",
+                   store::times_text(subject.finding.to_host.faults))},
       code);
   if (!is_certain) advice.allocation_id = 0;
   return advice;

@@ -30,7 +30,7 @@ struct Subject {
   // "1,200 page faults", or "page faults" if they were not counted
   static std::string faults(int64_t count);
 
-  Advice advice(int64_t site_id, std::vector<std::string> lines, const FixCode& code) const;
+  Advice advice(int64_t site_id, std::vector<std::string> lines, FixCode code) const;
 
   store::Catalog& catalog;
   const Finding& finding;

@@ -20,8 +20,8 @@ std::string other_side(const Subject& subject) {
 std::string traffic_line(const Subject& subject) {
   const Finding& finding = subject.finding;
   if (subject.symptom.round_trips == 0) return {};
-  return fmt::format("{} made the round trip {} times. In all {} moved{}.",
-                     bytes_text(subject.symptom.trip_bytes), count_text(subject.symptom.round_trips),
+  return fmt::format("{} made the round trip {}. In all {} moved{}.", bytes_text(subject.symptom.trip_bytes),
+                     store::times_text(subject.symptom.round_trips),
                      bytes_text(finding.to_gpu.bytes + finding.to_host.bytes),
                      finding.share ? ", which took " + percent_text(*finding.share) + " of the run" : "");
 }
@@ -31,16 +31,21 @@ std::string doubt_line(const Subject& subject) {
   return is_unsure ? "Other buffers lie on the same page, so the host may be after one of those." : "";
 }
 
+std::string best_cure(const Subject& subject) {
+  if (subject.symptom.to_host.visits == 0) return "Best, keep the work on it on one GPU.";
+  if (subject.down.mover == Mover::prefetch)
+    return "Best, drop that prefetch to the host, so that the data stays on the GPU.";
+  const std::string& function = subject.catalog.site(subject.down.site_id).function;
+  const bool is_own_function =
+      !function.empty() && function != subject.catalog.site(subject.launch.site_id).function;
+  return fmt::format(
+      "Best, turn {} into a kernel, so that the data stays on the GPU.",
+      is_own_function ? "that part of " + store::quoted(short_name(function)) : "that host code");
+}
+
 void move_in_bulk(const Subject& subject, FixCode& code) {
   const Symptom& symptom = subject.symptom;
-  const std::string& function = subject.catalog.site(subject.down.site_id).function;
-  code.comment(
-      symptom.to_host.visits == 0
-          ? "Best, keep the work on it on one GPU."
-          : fmt::format("Best, turn that host code{} into a kernel, so that the data stays on the GPU.",
-                        function.empty() || function == "main"
-                            ? ""
-                            : ", " + store::quoted(short_name(function)) + ","));
+  code.comment(best_cure(subject));
   if (subject.up.mover != Mover::prefetch) {
     code.comment("Failing that, move it in one go before each launch:");
     code.prefetch(symptom.to_gpu.moved, subject.up.to_device_id, subject.launch.stream_id);
@@ -96,6 +101,10 @@ Advice advise_on_ping_pong(const Subject& subject) {
   FixCode code(subject.catalog, subject.buffer.id);
   if (suits_prefetch(symptom.trip_bytes, symptom.to_gpu.moved)) {
     move_in_bulk(subject, code);
+  } else if (symptom.trip_bytes * 4 < symptom.to_gpu.moved.size()) {
+    code.comment(
+        "Only scattered pages move. After the first launch, let the GPU use them wherever they are:");
+    code.advise(symptom.to_gpu.moved, "SetAccessedBy", subject.up.to_device_id);
   } else if (symptom.host_only_reads) {
     code.comment(
         "The host needs too little of it for a prefetch to pay. Copy the values instead of reading them in "
@@ -105,9 +114,7 @@ Advice advise_on_ping_pong(const Subject& subject) {
     code.comment(
         "Too little moves for a prefetch to pay. After the allocation, let the GPU use these pages on the "
         "host:");
-    code.keep_on_host(
-        symptom.trip_bytes * 4 >= symptom.to_gpu.moved.size() ? symptom.to_gpu.moved : subject.down.moved,
-        subject.up.to_device_id);
+    code.keep_on_host(symptom.to_gpu.moved, subject.up.to_device_id);
   }
   return subject.advice(
       subject.down.site_id != 0 ? subject.down.site_id : subject.launch.site_id,
@@ -134,14 +141,15 @@ Advice advise_on_shared_page(const Subject& subject) {
   FixCode code(subject.catalog, subject.buffer.id);
   code.comment(fmt::format(
       "Allocate {} with a 2 MiB block to itself, or move the host's data to ordinary memory:", name));
-  code.reallocate(Range{0, subject.buffer.extent.size()}.widened_to(kBlockBytes).size());
+  code.allocate_managed(Range{0, subject.buffer.extent.size()}.widened_to(kBlockBytes).size());
   return subject.advice(
       subject.buffer.site_id,
       {fmt::format("{} and {} {}, so they move together although each side uses only its own.",
                    capitalized(subject.buffers()), store::listed(neighbours),
                    on_one_page ? "share a page" : "lie side by side in one block of pages"),
-       fmt::format("{} uses {}, and {} pulls it back each time. They went to and fro {} times.",
-                   capitalized(subject.kernel()), name, subject.host_code(), count_text(symptom.round_trips)),
+       fmt::format("{} uses {}, and {} pulls it back each time. They went to and fro {}.",
+                   capitalized(subject.kernel()), name, subject.host_code(),
+                   store::times_text(symptom.round_trips)),
        symptom.to_host.certainty == Certainty::certain
            ? ""
            : fmt::format("A fault shows only the page. If that host line uses {} itself, separating them "
@@ -153,13 +161,13 @@ Advice advise_on_shared_page(const Subject& subject) {
 Advice advise_on_thrashing(const Subject& subject) {
   const Thrashing& thrashing = subject.buffer.thrashing;
   std::vector<std::string> measures{
-      fmt::format("flagged it as thrashing {}", counted(thrashing.detections, "time"))};
+      fmt::format("flagged it as thrashing {}", store::times_text(thrashing.detections))};
   if (thrashing.throttles > 0) {
     measures.push_back(fmt::format("made one side wait (throttling) {} for {} in all",
-                                   counted(thrashing.throttles, "time"),
+                                   store::times_text(thrashing.throttles),
                                    duration_text(thrashing.throttled_ns)));
   }
-  if (thrashing.pins > 0) measures.push_back("pinned pages in place " + counted(thrashing.pins, "time"));
+  if (thrashing.pins > 0) measures.push_back("pinned pages in place " + store::times_text(thrashing.pins));
   FixCode code(subject.catalog, subject.buffer.id);
   code.comment("After the allocation, keep these pages on the host and let the GPU use them there:");
   code.keep_on_host(thrashing.pages,

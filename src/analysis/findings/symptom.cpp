@@ -10,9 +10,21 @@
 namespace uvmprof::analysis::findings {
 namespace {
 
+// One slow visit must not outweigh the many of the kernel or host line that is really to blame.
+const Visit* typical(const std::vector<const Visit*>& visits, bool to_gpu) {
+  std::map<int64_t, Tally> by_place;
+  for (const Visit* visit : visits) {
+    if ((visit->to_device_id != 0) == to_gpu) by_place[to_gpu ? visit->shape_id : visit->site_id].add(*visit);
+  }
+  return std::ranges::max_element(by_place, {}, [](const auto& entry) { return entry.second.cost_ns; })
+      ->second.costliest;
+}
+
 Symptom symptom_of(FindingKind kind, const Buffer& buffer, const std::vector<const Visit*>& visits) {
   Symptom symptom{.kind = kind, .buffer = &buffer};
   for (const Visit* visit : visits) (visit->to_device_id != 0 ? symptom.to_gpu : symptom.to_host).add(*visit);
+  if (symptom.to_gpu.visits > 2) symptom.to_gpu.costliest = typical(visits, true);
+  if (symptom.to_host.visits > 2) symptom.to_host.costliest = typical(visits, false);
   symptom.cost_ns = symptom.to_gpu.cost_ns + symptom.to_host.cost_ns;
   return symptom;
 }
@@ -48,7 +60,12 @@ class Rules {
   void note_first_touches(const Buffer& buffer) {
     std::vector<const Visit*> visits;
     for (const Visit& visit : buffer.first_touches) visits.push_back(&visit);
-    note(FindingKind::first_touch, buffer, visits);
+    if (visits.empty()) return;
+    const Symptom symptom = symptom_of(FindingKind::first_touch, buffer, visits);
+    // A prefetch would fill all of a buffer that is used only here and there, which is no fix.
+    const bool is_sparse =
+        symptom.to_gpu.faults > 0 && symptom.to_gpu.faults * kBlockBytes * 4 < symptom.to_gpu.moved.size();
+    if (!is_sparse) symptoms_.push_back(symptom);
   }
 
   void note_unsynchronized(const Buffer& buffer) {
@@ -182,6 +199,8 @@ class Rules {
             .push_back(&visit);
       }
     }
+    // Prefetching what does not fit would only evict more.
+    if (by_kind.contains(FindingKind::eviction_churn)) by_kind.erase(FindingKind::upload_by_fault);
     for (const auto& [kind, of_kind] : by_kind) note(kind, buffer, of_kind);
   }
 

@@ -30,6 +30,7 @@ void absorb(Visit& visit, const Visit& part) {
   visit.wrote |= part.wrote;
   visit.demanded |= part.demanded;
   visit.from_device_id = std::max(visit.from_device_id, part.from_device_id);
+  visit.stack_id = std::max(visit.stack_id, part.stack_id);
   visit.faults += part.faults;
   visit.service_ns += part.service_ns;
   visit.bytes += part.bytes;
@@ -63,8 +64,11 @@ class TrafficReader {
     read_faults();
     read_migrations();
     read_thrashing();
+    const bool has_migrations = !database_.integer(
+        "SELECT 1 FROM _coverage WHERE event_kind = 'migration' AND state IN ('not_recorded', 'lossy')");
     for (auto& [id, buffer] : buffers_) join_parts(buffer.visits);
     if (!sampled_.empty()) share_sampled_time();
+    if (has_migrations) find_sampled_first_touches();
     return std::move(buffers_);
   }
 
@@ -73,7 +77,7 @@ class TrafficReader {
   struct Sampled {
     int64_t service_ns = 0;
     int64_t moved_bytes = 0;
-    std::vector<std::pair<int64_t, Visit>> first_touches;
+    std::vector<std::pair<int64_t, Visit>> sightings;  // with their buffers
   };
 
   Buffer& buffer(int64_t id) {
@@ -108,6 +112,7 @@ class TrafficReader {
 
   void add_faults(int64_t buffer_id, Visit visit, bool is_first_touch, int64_t unsynchronized_id) {
     Buffer& target = buffer(buffer_id);
+    target.first_use_ns = std::min(target.first_use_ns, visit.time.low);
     if (unsynchronized_id != 0) {
       Visit racing = visit;
       racing.launch_id = unsynchronized_id;
@@ -132,6 +137,7 @@ class TrafficReader {
       visit.launch_id = row.next();
       visit.shape_id = row.next();
       visit.site_id = row.next();
+      visit.stack_id = row.next();
       visit.to_device_id = row.next();
       const bool is_first_touch = row.flag();
       const int64_t unsynchronized_id = row.next();
@@ -144,7 +150,7 @@ class TrafficReader {
       if (is_sampled) {
         Sampled& sampled = sampled_[{process_id, visit.launch_id}];
         sampled.service_ns += visit.service_ns;
-        if (is_first_touch && allocation_id != 0) sampled.first_touches.emplace_back(allocation_id, visit);
+        if (allocation_id != 0) sampled.sightings.emplace_back(allocation_id, visit);
       } else if (allocation_id != 0) {
         add_faults(allocation_id, visit, is_first_touch, unsynchronized_id);
       } else if (const std::vector<int64_t>& ids = owners(candidate_set_id, visit.site_id); !ids.empty()) {
@@ -174,6 +180,7 @@ class TrafficReader {
       visit.copy_ns = row.next();
       visit.time = {row.next(), row.next()};
       visit.moved = {row.next(), row.next()};
+      target.first_use_ns = std::min(target.first_use_ns, visit.time.low);
       add(target.visits, visit);
     }
   }
@@ -210,11 +217,17 @@ class TrafficReader {
       const double share = static_cast<double>(visit->bytes) / static_cast<double>(sampled->moved_bytes);
       visit->service_ns += static_cast<int64_t>(share * static_cast<double>(sampled->service_ns));
     }
+  }
+
+  // A launch that moved nothing, on a buffer that nothing had filled or moved, can only have made new pages.
+  void find_sampled_first_touches() {
     for (auto& [launch, sampled] : sampled_) {
       if (sampled.moved_bytes > 0) continue;
-      for (auto& [id, visit] : sampled.first_touches) {
+      for (auto& [id, visit] : sampled.sightings) {
+        Buffer& target = buffer(id);
+        if (target.first_use_ns <= visit.time.high) continue;
         visit.faults = 0;  // they are batches
-        add(buffer(id).first_touches, visit);
+        add(target.first_touches, visit);
       }
     }
   }

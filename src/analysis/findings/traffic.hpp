@@ -27,6 +27,7 @@ struct Visit {
   int64_t launch_id = 0;
   int64_t shape_id = 0;
   int64_t site_id = 0;         // of host code
+  int64_t stack_id = 0;        // likewise
   int64_t to_device_id = 0;    // 0 for the host
   int64_t from_device_id = 0;  // likewise
   int64_t faults = 0;
@@ -37,9 +38,9 @@ struct Visit {
   Range time;
   Range moved;
 
-  // A prefetch keeps its stream busy between its copies too.
+  // Servicing a fault includes its copies. They stand in where faults were lost or not recorded.
   int64_t cost_ns() const {
-    return std::max({service_ns, copy_ns, mover == Mover::prefetch && launch_id != 0 ? time.size() : 0});
+    return certainty != Certainty::no_faults && service_ns > 0 ? service_ns : std::max(service_ns, copy_ns);
   }
 };
 
@@ -62,6 +63,7 @@ struct Buffer {
   int64_t name_id = 0;
   Range extent;
   Range life;
+  int64_t first_use_ns = INT64_MAX;   // its first migration, or first fault that was not sampled
   std::vector<Visit> visits;          // a GPU's in the order of their ends, the host's of their starts
   std::vector<Visit> first_touches;   // a GPU's; `moved` is where they were
   std::vector<Visit> unsynchronized;  // the host's; the launch is one that it had not waited for

@@ -49,12 +49,16 @@ std::string totals_text(const NamedRow& row) {
       "It had {} and {}{}.", figure_text(row, "cpu_faults", "CPU fault"),
       figure_text(row, "gpu_faults", "GPU fault"),
       row.maybe("paging_ns") ? ", and its paging took " + duration_text(row.integer("paging_ns")) : "")};
+  std::vector<std::string> moves;
+  for (const auto& [column, words] : {std::pair{"to_device_bytes", " from the host to a GPU"},
+                                      {"to_host_bytes", " back to the host"},
+                                      {"prefetched_bytes", " by prefetch calls"},
+                                      {"evicted_bytes", " by eviction"}}) {
+    if (row.integer(column) > 0) moves.push_back(bytes_text(row.integer(column)) + words);
+  }
   if (row.integer("migrated_bytes") > 0) {
-    lines.push_back(fmt::format(
-        "{} moved: {} to a GPU from the host and {} back. Prefetch calls moved {}, and evictions {}.",
-        bytes_text(row.integer("migrated_bytes")), bytes_text(row.integer("to_device_bytes")),
-        bytes_text(row.integer("to_host_bytes")), bytes_text(row.integer("prefetched_bytes")),
-        bytes_text(row.integer("evicted_bytes"))));
+    lines.push_back(fmt::format("{} moved{}.", bytes_text(row.integer("migrated_bytes")),
+                                moves.empty() ? "" : ": " + store::listed(moves)));
   }
   if (row.integer("both_pages") > 0)
     lines.push_back(fmt::format("Both sides faulted on {}.", counted(row.integer("both_pages"), "page")));

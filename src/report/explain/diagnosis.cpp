@@ -1,6 +1,7 @@
 #include "report/explain/diagnosis.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/readable.hpp"
 #include "report/files.hpp"
@@ -17,21 +18,16 @@ using store::NamedRow;
 constexpr int64_t kMostInSummary = 3;
 constexpr int64_t kMostAtLength = 20;
 
-std::string spaced(std::string word) {
-  std::ranges::replace(word, '_', ' ');
-  return word;
-}
-
 // Code is never wrapped, so that it can be pasted.
 void print_code(const Terminal& terminal, std::string_view code) {
   for (const std::string& line : wrapped(code, Terminal::kUnlimited)) {
-    terminal.line("    " + line, line.starts_with("//") ? Style::plain : Style::code);
+    terminal.line("    " + line,
+                  line.starts_with("//") || line.starts_with('#') ? Style::plain : Style::code);
   }
 }
 
 void print_entry(const Terminal& terminal, const std::string& title, Style style, std::string_view message) {
   const size_t headline_end = std::min(message.find('\n'), message.size());
-  terminal.line();
   terminal.line(title, style);
   terminal.paragraph(message.substr(0, headline_end), Style::bold, "  ");
   if (headline_end < message.size()) terminal.paragraph(message.substr(headline_end + 1), Style::plain, "  ");
@@ -54,27 +50,30 @@ void print_rest(const store::Database& database, const Terminal& terminal, std::
                      Style::dim);
 }
 
-void print_failures(const store::Database& database, const Terminal& terminal, int64_t most) {
+void print_failures(const store::Database& database, const Terminal& terminal, int64_t most,
+                    bool opens_output) {
   store::Catalog catalog(database);
-  for_each_row(database.query("SELECT * FROM crashes ORDER BY time_ns LIMIT ?", most),
-               [&](const NamedRow& row) {
-                 print_entry(terminal,
-                             fmt::format("Crash{}: {}", in_process(catalog, row.integer("process_id")),
-                                         spaced(row.text("verdict"))),
-                             Style::bad, row.text("message"));
-                 terminal.paragraph(row.text("fix"), Style::plain, "  Try: ");
-                 if (row.text("sanitizer_command").empty()) return;
-                 terminal.paragraph(
-                     "To find the line inside the kernel, build with -lineinfo and run:", Style::plain, "  ");
-                 print_code(terminal, row.text("sanitizer_command"));
-               });
+  for_each_row(
+      database.query("SELECT * FROM crashes ORDER BY time_ns LIMIT ?", most), [&](const NamedRow& row) {
+        if (!std::exchange(opens_output, false)) terminal.line();
+        print_entry(
+            terminal,
+            fmt::format("Crash{}: {}", in_process(catalog, row.integer("process_id")), row.text("verdict")),
+            Style::bad, row.text("message"));
+        terminal.paragraph(row.text("fix"), Style::plain, "  Try: ");
+        if (row.text("sanitizer_command").empty()) return;
+        terminal.paragraph("To find the line inside the kernel, build with -lineinfo and run:", Style::plain,
+                           "  ");
+        print_code(terminal, row.text("sanitizer_command"));
+      });
   print_rest(database, terminal, "crashes", most);
 
   for_each_row(database.query("SELECT * FROM warnings ORDER BY id LIMIT ?", most), [&](const NamedRow& row) {
     const int64_t repeats = row.integer("repeats");
+    terminal.line();
     print_entry(terminal,
                 fmt::format("Warning{}: {}{}", in_process(catalog, row.integer("process_id")),
-                            spaced(row.text("kind")), repeats > 1 ? ", " + counted(repeats, "time") : ""),
+                            row.text("kind"), repeats > 1 ? ", " + counted(repeats, "time") : ""),
                 Style::warning, row.text("message"));
     terminal.paragraph(row.text("fix"), Style::plain, "  Try: ");
   });
@@ -83,7 +82,7 @@ void print_failures(const store::Database& database, const Terminal& terminal, i
 
 std::string finding_title(const NamedRow& row) {
   const int64_t cost_ns = row.integer("cost_ns");
-  return fmt::format("Finding {}: {}{}", row.integer("id"), spaced(row.text("kind")),
+  return fmt::format("Finding {}: {}{}", row.integer("id"), row.text("kind"),
                      cost_ns > 0 ? ", cost " + duration_text(cost_ns) : "");
 }
 
@@ -92,6 +91,7 @@ void print_ranked(const store::Database& database, const Terminal& terminal, int
   int64_t shown = 0;
   for_each_row(database.query(report_file("explain/findings.sql"), most), [&](const NamedRow& row) {
     ++shown;
+    terminal.line();
     print_entry(terminal, finding_title(row), Style::warning, row.text("message"));
     print_code(terminal, row.text("fix"));
     if (!with_queries) return;
@@ -123,7 +123,7 @@ void print_blind_spots(const store::Database& database, const Terminal& terminal
 }  // namespace
 
 void print_crashes(const store::Database& database, std::FILE* stream) {
-  print_failures(database, Terminal(stream), kMostInSummary);
+  print_failures(database, Terminal(stream), kMostInSummary, true);
 }
 
 void print_findings(const store::Database& database, std::FILE* stream, int64_t most) {
@@ -140,7 +140,7 @@ void print_diagnosis(const store::Database& database, std::FILE* stream) {
   terminal.paragraph(fmt::format("This profile shows {}, {} and {}.", found("crash", "es"),
                                  found("warning", "s"), found("finding", "s")),
                      Style::bold);
-  print_failures(database, terminal, kMostAtLength);
+  print_failures(database, terminal, kMostAtLength, false);
   print_ranked(database, terminal, kMostAtLength, true);
   print_blind_spots(database, terminal);
 }

@@ -7,8 +7,8 @@
 
 namespace uvmprof::report {
 
-// For the summary: the first few crash verdicts and warnings, each after a blank line. Nothing if there are
-// none.
+// For the summary: the first few crash verdicts, which open it, and warnings, each after a blank line.
+// Nothing if there are none.
 void print_crashes(const store::Database& database, std::FILE* stream);
 
 // For the summary: the costliest findings, and the first that would be fatal on another platform.

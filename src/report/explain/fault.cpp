@@ -40,7 +40,7 @@ std::string batch_line(const NamedRow& fault, bool is_sampled) {
         took);
   return fmt::format(
       "The hardware reported it {}. The driver serviced it in batch {}, which held {} and took {}.",
-      counted(fault.integer("count"), "time"), fault.integer("batch_id"),
+      store::times_text(fault.integer("count")), fault.integer("batch_id"),
       counted(fault.integer("batch_faults"), "page"), took);
 }
 
@@ -58,7 +58,7 @@ std::string allocation_line(Story& story, const NamedRow& fault) {
                     : link == "inferred"
                         ? "Inferred: several lay on the page, and the evidence below chose this one."
                         : "Sampled: other faults of the batch may have been in other allocations.";
-  return fmt::format("{}, {} in.\n{}", capitalized(story.allocation(id)), bytes_text(offset), how);
+  return fmt::format("{}, at offset {}.\n{}", capitalized(story.allocation(id)), bytes_text(offset), how);
 }
 
 std::string launch_line(Story& story, const NamedRow& fault) {
@@ -82,8 +82,9 @@ std::string launch_line(Story& story, const NamedRow& fault) {
 std::vector<std::string> host_lines(Story& story, const NamedRow& fault) {
   if (fault.text("processor") != "cpu") return {};
   const int64_t unsynchronized_id = fault.integer("unsynchronized_launch_id");
-  return {fault.integer("site_id") != 0 ? source_line(story.catalog(), "Accessed", fault.integer("site_id"))
-                                        : "The line is not known.",
+  return {fault.integer("site_id") != 0
+              ? source_line(story.catalog(), "Accessed", fault.integer("site_id"), fault.integer("stack_id"))
+              : "The line is not known.",
           fault.text("line_link") == "approximate"
               ? "Approximate: the access was inside a library, and this is the thread's nearest known line."
               : "",
@@ -93,7 +94,19 @@ std::vector<std::string> host_lines(Story& story, const NamedRow& fault) {
 }
 
 std::string reason_text(const std::string& evidence) {
-  constexpr std::pair<std::string_view, const char*> kReasons[] = {{"", ""}};
+  constexpr std::pair<std::string_view, const char*> kReasons[] = {
+      {"points_into", "an argument points into the allocation"},
+      {"range_covers", "its range covers the page"},
+      {"arguments_unknown", "its arguments could not be read"},
+      {"may_reach_indirectly", "it may reach memory that its arguments do not name"},
+      {"touched_when_alone", "it faulted there when it ran alone"},
+      {"took_page", "it may have taken the page from the host"},
+      {"no_pointer", "no argument points into the allocation"},
+      {"unused_pointer", "it is given the allocation, but has been seen to leave it alone"},
+      {"farther_pointer", "another launch's pointer is nearer"},
+      {"untouched_when_alone", "it did not touch the page when it ran alone"},
+      {"not_running", "it was not running when the fault was raised"},
+      {"only_candidate", ""}};
   for (const auto& [word, reason] : kReasons) {
     if (evidence == word) return reason;
   }
@@ -108,8 +121,9 @@ std::vector<std::string> candidate_lines(Story& story, int64_t candidate_set_id)
     if (const int64_t id = row.integer("launch_id")) parts.push_back(story.launch(id));
     if (const int64_t id = row.integer("allocation_id")) parts.push_back(story.allocation(id));
     const std::string reason = reason_text(row.text("evidence"));
-    return fmt::format("{}: {}{}.", row.integer("excluded") != 0 ? "Ruled out" : "Fits", store::listed(parts),
-                       reason.empty() ? "" : ": " + reason);
+    return fmt::format("{}: {}{}.", row.integer("excluded") != 0 ? "Ruled out" : "Fits",
+                       parts.size() == 2 ? parts[0] + ", on " + parts[1] : store::listed(parts),
+                       reason.empty() ? "" : "; " + reason);
   };
   std::vector<std::string> lines = story.lines("candidates.sql", describe, candidate_set_id);
   if (pairs > std::ssize(lines))
@@ -185,8 +199,8 @@ std::vector<std::string> page_lines(Story& story, int64_t id) {
 void explain_fault(const store::Database& database, int64_t id, std::FILE* stream) {
   Story story(database, "fault", "faults", id, stream);
   store::for_each_row(story.query("fault.sql", id), [&](const NamedRow& fault) {
-    story.title(fmt::format("Fault {}: {} page {}, which it could not use yet, at {} in {}.", id,
-                            deed_text(story, fault), address_text(fault.integer("address")),
+    story.title(fmt::format("Fault {}: {} page {} at {} in {}, and had to wait for the driver to provide it.",
+                            id, deed_text(story, fault), address_text(fault.integer("address")),
                             moment_text(fault.integer("time_ns")),
                             process_text(story.catalog().process(fault.integer("process_id")))));
     story.topic("Wait",

@@ -1,0 +1,5 @@
+uvmprof_test(diagnose test_support uvmprof_report)
+add_dependencies(diagnose_test uvmprof)
+if(UVMPROF_HAVE_CUDA)
+  target_compile_definitions(diagnose_test PRIVATE UVMPROF_NVCC="${CMAKE_CUDA_COMPILER}")
+endif()

@@ -1,0 +1,421 @@
+#include <csignal>
+
+#include "analysis/conclude.hpp"
+#include "shown.hpp"
+
+namespace uvmprof::test {
+namespace {
+
+using namespace record;
+
+constexpr uint64_t kData = buffer(20);
+constexpr uint64_t kWild = 0x1234'5678'9000;
+constexpr uint64_t kHeap = 0x5555'0000'0000;
+constexpr const char* kWrite = "write_at(int*, unsigned long)";
+
+// Buffers are made in the first 100 us, kernels are called from 200 us on, and things go wrong at 5 ms.
+class Crash : public Scenario {
+ public:
+  using Scenario::Scenario;
+
+  // A kernel that never finishes.
+  void queue(int64_t us, std::vector<uint64_t> arguments, const char* name = kWrite, uint32_t stream = 7,
+             int device = 0) {
+    launch(Kernel{
+        .name = name, .call_us = us, .arguments = std::move(arguments), .stream = stream, .device = device});
+  }
+
+  void fatal_fault(uint64_t address, FatalReason reason = FatalReason::invalid_address,
+                   ProcessorIndex processor = 1) {
+    add(FatalFault{5'000'000, address, processor, Access::write, reason, 1});
+  }
+
+  void fail(int64_t us, const char* api, int code, int line = 70,
+            const std::vector<CallArgument>& arguments = {}, uint32_t correlation = 0) {
+    add(CallFailed{us * 1000, text(api), text("SOME_ERROR"), code, at_line(line), kMainThread, correlation},
+        arguments);
+  }
+
+  void gpu_dies_at(uint64_t address) {
+    fatal_fault(address);
+    fail(6000, "cudaDeviceSynchronize", 700);
+    end(7000, ProcessEnding::exited, 1);
+  }
+
+  void signal(uint64_t address, int number = SIGSEGV, int code = SEGV_MAPERR) {
+    add(Signal{5'001'000, address, kMainThread, number, code, Access::read}, std::vector<uint64_t>{});
+  }
+
+  void host_dies_at(uint64_t address) {
+    signal(address);
+    end(7000, ProcessEnding::killed, SIGSEGV);
+  }
+
+  CallArgument number(const char* name, uint64_t value) { return {value, 0, text(name), 0}; }
+  CallArgument pointer(const char* name, uint64_t value, uint64_t pointee = 0) {
+    return {value, pointee, text(name), 1};
+  }
+
+  std::string verdict() const {
+    return rows(profile(),
+                "SELECT verdict, (SELECT name FROM allocations WHERE id = allocation_id), launch_id, "
+                "launch_link FROM crashes");
+  }
+  std::string warnings() const { return rows(profile(), "SELECT kind, repeats FROM warnings"); }
+  std::string shown() const { return diagnosis(profile()); }
+};
+
+Crash with_data(const Scenario::Setup& setup = {}, MemoryKind kind = MemoryKind::managed) {
+  Crash run(setup);
+  run.allocate(10, "data", kData, 4 * MiB, 10, kind);
+  return run;
+}
+
+TEST(Crashes, AHealthyProgramHasNone) {
+  Crash run = with_data();
+  run.launch(Kernel{.start_us = 200, .end_us = 300, .arguments = {kData}});
+  run.fail(250, "cudaStreamQuery", 600);
+  run.free(400, kData);
+  run.fail(500, "cudaFree", 4, 91, {run.pointer("address", kData)});
+  run.end(600);
+  EXPECT_EQ(run.shown(), "This profile shows no crash, no warning and no finding.\n");
+}
+
+TEST(Crashes, UseAfterFreeGivesThreeLinesAndFoldsTheEchoes) {
+  Crash run = with_data();
+  run.free(100, kData);
+  run.queue(200, {kData});
+  run.gpu_dies_at(kData + kPage);
+  for (int call = 0; call < 8; ++call) run.fail(6100 + call, "cudaFree", 700, 71);
+  EXPECT_EQ(run.verdict(), "use_after_free,data,1,exact");
+  EXPECT_EQ(run.warnings(), "");
+  EXPECT_TRUE(says(run.shown(), {"Kernel `write_at` wrote to `data` after it was freed.", "at app.cu:10",
+                                 "Freed at app.cu:90", "Launched at app.cu:50",
+                                 "from cudaDeviceSynchronize at app.cu:70, and 8 more calls echoed it"}));
+}
+
+TEST(Crashes, TheLastOwnerOfAReusedAddressIsNamed) {
+  Crash run = with_data();
+  run.free(20, kData);
+  run.allocate(30, "later", kData, 4 * MiB, 11);
+  run.free(40, kData);
+  run.queue(200, {});
+  run.gpu_dies_at(kData);
+  EXPECT_EQ(run.verdict(), "use_after_free,later,1,exact");
+  EXPECT_TRUE(says(run.shown(), {"weaker evidence", "compute-sanitizer"}));
+}
+
+TEST(Crashes, UseAfterResetAndTheCopyFromAPointersAddress) {
+  Crash run = with_data({}, MemoryKind::device);
+  run.add(HostMapping{kHeap, kHeap + MiB, {}, MappingKind::stack});
+  run.fail(
+      50, "cudaMemcpy", 1, 35,
+      {run.pointer("destination", kHeap), run.pointer("source", kHeap + 8, kData), run.number("bytes", 4)});
+  run.reset(100);
+  run.add(Context{2, 0});
+  run.launch(Kernel{.name = kWrite, .call_us = 200, .arguments = {kData}, .device = 1});
+  run.gpu_dies_at(kData);
+  EXPECT_EQ(run.verdict(), "use_after_reset,data,1,exact");
+  EXPECT_TRUE(says(run.shown(), {"device reset at app.cu:95", "Called at app.cu:35", "Its source",
+                                 "host's stack", "variable that points at `data`", "without the &"}));
+  EXPECT_FALSE(says(run.shown(), {"Its destination"}));
+}
+
+TEST(Crashes, OutOfBoundsNamesTheBufferGivenAndNotTheNearest) {
+  Crash run = with_data();
+  run.allocate(20, "nearest", kData + 16 * MiB, 512);
+  run.queue(200, {kData});
+  run.gpu_dies_at(kData + 16 * MiB - kPage);
+  EXPECT_EQ(run.verdict(), "out_of_bounds,data,1,exact");
+  EXPECT_TRUE(says(run.shown(), {"12.0 MiB past the end of `data`", "would fit if divided by 4"}));
+}
+
+TEST(Crashes, AnOverrunJustPastTheEndIsNotCalledAByteOffset) {
+  Crash run = with_data();
+  run.queue(200, {kData});
+  run.gpu_dies_at(kData + 4 * MiB);
+  EXPECT_TRUE(says(run.shown(), {"just past the end of `data`"}));
+  EXPECT_FALSE(says(run.shown(), {"divided"}));
+}
+
+TEST(Crashes, TwoBuffersWithinReachAreBothListed) {
+  Crash run = with_data();
+  run.allocate(20, "other", kData + 4 * MiB, 4 * MiB);
+  run.queue(200, {kData, kData + 4 * MiB});
+  run.gpu_dies_at(kData + 8 * MiB);
+  EXPECT_EQ(run.verdict(), "out_of_bounds,-,1,exact");
+  EXPECT_TRUE(says(run.shown(), {"does not decide", "`data`", "`other`"}));
+}
+
+TEST(Crashes, AnAddressOutOfReachHasNoInventedCulprit) {
+  for (const uint64_t address :
+       {kWild, kData + 69 * MiB, uint64_t{0xffff'ffff'ffff'f000}, uint64_t{INT64_MAX} - 4095}) {
+    Crash run = with_data();
+    run.queue(200, {kData, 0});
+    run.gpu_dies_at(address);
+    EXPECT_EQ(run.verdict(), "unknown_address,-,1,exact");
+    EXPECT_TRUE(says(run.shown(), {"no allocation, live or freed", "arguments are all valid"}));
+    EXPECT_FALSE(says(run.shown(), {"`data`"}));
+  }
+}
+
+TEST(Crashes, ANullPointerIsToldFromASizeOfZero) {
+  Crash run = with_data();
+  run.queue(200, {kData, 0});
+  run.queue(210, {0, 0});
+  run.gpu_dies_at(0);
+  EXPECT_EQ(run.verdict(), "null_pointer,-,2,inferred");
+}
+
+TEST(Crashes, AHostPointerOutweighsABufferNearby) {
+  Crash run;
+  run.allocate(10, "data", kHeap + 8 * MiB, 4 * MiB);
+  run.add(HostMapping{kHeap, kHeap + MiB, {}, MappingKind::heap});
+  run.queue(200, {kHeap + 8 * MiB});
+  run.queue(210, {kHeap + 16});
+  run.gpu_dies_at(kHeap + kPage);
+  EXPECT_EQ(run.verdict(), "host_pointer_on_gpu,-,2,inferred");
+}
+
+TEST(Crashes, OneBadArgumentAmongAThousandLaunches) {
+  Crash run = with_data();
+  run.allocate(20, "gone", buffer(40), MiB);
+  run.free(30, buffer(40));
+  for (int index = 0; index < 1000; ++index)
+    run.queue(200 + index, {index == 617 ? buffer(40) : kData}, kWrite, 10 + index % 4);
+  run.gpu_dies_at(buffer(40));
+  EXPECT_EQ(run.verdict(), "use_after_free,gone,618,inferred");
+  EXPECT_TRUE(says(run.shown(), {"stream 11", "among 1,000 unfinished"}));
+}
+
+TEST(Crashes, LaunchesAlikeLeaveTheSmallestHonestSet) {
+  Crash run = with_data();
+  for (int index = 0; index < 100; ++index) run.queue(200 + index * 10, {kData}, "_Z4stepPi", 10 + index % 2);
+  run.synchronize(605);                   // launches 1 to 41 have finished,
+  run.synchronize(805, 10);               // and stream 10's up to 61
+  run.queue(5500, {kData}, "_Z4stepPi");  // after the fault
+  run.gpu_dies_at(kWild);
+  EXPECT_EQ(run.verdict(), "unknown_address,-,-,ambiguous");
+  EXPECT_EQ(rows(run.profile(), "SELECT count(*), min(launch_id), max(launch_id) FROM crash_suspects"),
+            "49,42,100");
+  EXPECT_EQ(rows(run.profile(), "SELECT sanitizer_command FROM crashes"),
+            "compute-sanitizer --kernel-name kne=_Z4stepPi --launch-skip 41 --launch-count 59 ./app");
+}
+
+TEST(Crashes, AValidAccessThatFailsShowsNoLeakAndWhatAVendorNeeds) {
+  Crash run(Scenario::Setup{.gpus = 2});
+  for (int round = 0; round < 40; ++round) {
+    run.allocate(10 + round * 100, "data", kData, 8 * MiB);
+    if (round < 39) run.free(60 + round * 100, kData);
+  }
+  run.queue(4000, {kData});
+  run.queue(4010, {kData}, kWrite, 7, 1);
+  run.gpu_dies_at(kData + 8 * MiB - kPage);
+  EXPECT_EQ(run.verdict(), "valid_access_failed,data,1,exact");
+  EXPECT_TRUE(says(run.shown(), {"No fault of the program", "39 other allocations", "never been touched",
+                                 "no leak", "GPU 0 (Test GPU, which failed first), GPU 1 (Test GPU)",
+                                 "CUDA 13.0", "reason invalid_address"}));
+}
+
+TEST(Crashes, AnotherGpusMemoryNeedsPeerAccess) {
+  Crash run = with_data({.gpus = 2}, MemoryKind::device);
+  run.queue(200, {kData}, kWrite, 7, 1);
+  run.fatal_fault(kData, FatalReason::invalid_address, 2);
+  EXPECT_TRUE(says(run.shown(), {"cudaDeviceEnablePeerAccess", "No CUDA call reported"}));
+  EXPECT_FALSE(says(run.shown(), {"vendor"}));
+}
+
+TEST(Crashes, AnErrorWithoutAnAddressChecksTheArguments) {
+  Crash run = with_data();
+  run.queue(200, {kData});
+  run.queue(210, {kData + 2});
+  Crash asserting = run;
+  asserting.fail(6000, "cudaFree", 710);
+  EXPECT_EQ(asserting.verdict(), "no_address,-,-,ambiguous");
+  EXPECT_TRUE(says(asserting.shown(), {"failed an assert", "compute-sanitizer --kernel-name"}));
+  run.fail(6000, "cudaFree", 716);
+  EXPECT_EQ(run.verdict(), "no_address,data,2,inferred");
+  EXPECT_TRUE(says(run.shown(), {"not a multiple of its 4-byte elements", "not a proven one"}));
+}
+
+TEST(Crashes, CuptisOrdinaryFaultIsWeakerEvidence) {
+  const auto crash_with = [](SystemMemory system_memory, uint64_t address) {
+    Crash run = with_data({.source = Source::cupti,
+                           .kinds = Scenario::kEveryKind & ~bit(EventKind::fatal_fault),
+                           .system_memory = system_memory});
+    run.add(HostMapping{kHeap, kHeap + MiB, {}, MappingKind::heap});
+    run.free(100, kData);
+    run.queue(200, {});
+    run.add(SampledBatch{5'000'000, 5'020'000, address, 1, 1, Access::write});
+    run.fail(6000, "cudaDeviceSynchronize", 700);
+    return run;
+  };
+  EXPECT_EQ(crash_with(SystemMemory::none, kData).verdict(), "use_after_free,data,1,exact");
+  EXPECT_TRUE(says(crash_with(SystemMemory::none, kData).shown(), {"weaker evidence than a fatal fault"}));
+  EXPECT_EQ(crash_with(SystemMemory::none, kHeap).verdict(), "host_pointer_on_gpu,-,1,exact");
+  EXPECT_EQ(crash_with(SystemMemory::hmm, kHeap).verdict(), "no_address,-,1,exact");
+}
+
+TEST(Crashes, OnTheHost) {
+  const auto verdict_at = [](uint64_t address) {
+    Crash run = with_data();
+    run.allocate(20, "on_gpu", buffer(30), MiB, 11, MemoryKind::device);
+    run.allocate(30, "gone", buffer(40), MiB);
+    run.free(40, buffer(40));
+    run.host_dies_at(address);
+    return run.verdict();
+  };
+  EXPECT_EQ(verdict_at(buffer(30) + 8), "device_pointer_on_host,on_gpu,-,none");
+  EXPECT_EQ(verdict_at(buffer(40) + 8), "use_after_free,gone,-,none");
+  EXPECT_EQ(verdict_at(kData + 4 * MiB), "out_of_bounds,data,-,none");
+  EXPECT_EQ(verdict_at(kData + 5 * MiB), "unknown_address,-,-,none");
+  EXPECT_EQ(verdict_at(16), "null_pointer,-,-,none");
+
+  Crash reset = with_data();
+  reset.reset(100);
+  reset.host_dies_at(kData);
+  EXPECT_EQ(reset.verdict(), "use_after_reset,data,-,none");
+}
+
+TEST(Crashes, ASignalWithoutAnAddressIsNotANullPointer) {
+  Crash run;
+  run.signal(0, SIGSEGV, SI_KERNEL);
+  run.end(7000, ProcessEnding::killed, SIGSEGV);
+  EXPECT_EQ(run.verdict(), "no_address,-,-,none");
+}
+
+TEST(Crashes, ASignalThatTheProgramSurvivedIsNone) {
+  Crash run = with_data();
+  run.signal(16);
+  Crash clean_exit = run;
+  clean_exit.end(7000);
+  EXPECT_EQ(clean_exit.verdict(), "");
+  Crash reported = run;
+  reported.end(7000, ProcessEnding::killed, SIGABRT);
+  EXPECT_EQ(reported.verdict(), "null_pointer,-,-,none");
+  run.launch(Kernel{.start_us = 6000, .end_us = 6100});
+  run.end(7000, ProcessEnding::exited, 1);
+  EXPECT_EQ(run.verdict(), "");
+}
+
+TEST(Crashes, ConcurrentHostAccessListsTheKernelsInFlight) {
+  Crash run = with_data({.demand_paging = false});
+  run.queue(200, {kData}, "work(int*)", 13);
+  run.queue(210, {}, "empty()", 14);
+  run.cpu_fault(4999, kData, 37);
+  run.fatal_fault(kData, FatalReason::invalid_operation, kCpu);
+  run.end(7000, ProcessEnding::killed, SIGBUS);
+  EXPECT_EQ(run.verdict(), "concurrent_host_access,data,-,ambiguous");
+  EXPECT_TRUE(says(run.shown(), {"Accessed at app.cu:37", "`work` (app.cu:50) on stream 13",
+                                 "`empty` (app.cu:50) on stream 14"}));
+}
+
+TEST(Crashes, OutOfMemoryIsACrashUnlessItWasHandled) {
+  Crash run = with_data();
+  run.fail(100, "cudaMalloc", 2, 12, {run.number("bytes", 2048 * MiB), run.number("managed", 0)});
+  Crash handled = run;
+  handled.allocate(200, "smaller", buffer(30), MiB, 12, MemoryKind::device);
+  handled.end(300, ProcessEnding::exited, 1);
+  EXPECT_EQ(handled.verdict(), "");
+  EXPECT_EQ(handled.warnings(), "failed_call,1");
+
+  Crash unchecked = run;
+  unchecked.queue(200, {0});
+  unchecked.gpu_dies_at(0);
+  EXPECT_EQ(unchecked.verdict(), "out_of_memory,-,1,exact");
+  EXPECT_EQ(unchecked.warnings(), "");
+
+  run.end(300, ProcessEnding::exited, 1);
+  EXPECT_EQ(run.verdict(), "out_of_memory,-,-,none");
+  EXPECT_TRUE(says(run.shown(), {"no warning", "asked for 2 GiB", "not managed", "has 1 GiB",
+                                 "4 MiB of managed memory in 1 allocation"}));
+}
+
+TEST(Crashes, TheDriverRunsOutOfMemory) {
+  Crash run = with_data();
+  run.queue(200, {kData});
+  run.fatal_fault(kData, FatalReason::out_of_memory);
+  EXPECT_EQ(run.verdict(), "out_of_memory,data,1,exact");
+}
+
+TEST(Warnings, ARejectedLaunchGivesItsGridAndBlock) {
+  Crash run;
+  const Work work{
+      .name = run.text("fill(int*)"), .stack = run.at_line(50), .grid = {8, 2, 1}, .block = {2048, 1, 1}};
+  run.add(Execution{.correlation = 900, .stream = 7, .outcome = Outcome::rejected});
+  run.add(Launch{100'000, work, 900, 1, 7, Scenario::kMainThread, 0, 1}, std::vector<Argument>{});
+  run.fail(101, "cudaLaunchKernel", 1, 50, {}, 900);
+  run.end(200);
+  EXPECT_EQ(run.verdict(), "");
+  EXPECT_TRUE(says(run.shown(),
+                   {"rejected_launch", "`fill` never ran", "grid 8x2, block 2048", "at most 1,024 threads"}));
+}
+
+TEST(Warnings, AFailedPrefetchBlamesTheOrdinalOrThePlatform) {
+  const auto shown_for = [](bool demand_paging, uint64_t device) {
+    Crash run = with_data({.demand_paging = demand_paging});
+    run.fail(100, "cudaMemPrefetchAsync", 101, 60,
+             {run.pointer("address", kData), run.number("bytes", MiB), run.number("device", device)});
+    return run.shown();
+  };
+  EXPECT_TRUE(says(shown_for(true, 1), {"no crash", "ordinal is wrong", "sees 1 GPU"}));
+  EXPECT_TRUE(says(shown_for(false, 0), {"ordinal is right", "cannot prefetch"}));
+}
+
+TEST(Warnings, ACopyPastTheEndAndADoubleFree) {
+  Crash run = with_data();
+  run.fail(50, "cudaMemset", 1, 35,
+           {run.pointer("destination", kData + 4 * MiB - 8), run.number("bytes", 9)});
+  run.free(100, kData);
+  run.fail(150, "cudaFree", 1, 91, {run.pointer("address", kData)});
+  run.end(200, ProcessEnding::exited, 1);
+  EXPECT_TRUE(says(run.shown(),
+                   {"no crash, 2 warnings", "has 8 bytes from there on, not the 9", "which had been freed"}));
+}
+
+TEST(Warnings, ADanglingArgumentWhenNothingCrashed) {
+  Crash run = with_data();
+  run.allocate(20, "next", kData + 4 * MiB, MiB);
+  run.free(30, kData + 4 * MiB);
+  Crash with_end_pointer = run;
+  with_end_pointer.launch(Kernel{.start_us = 200, .end_us = 210, .arguments = {kData, kData + 4 * MiB}});
+  EXPECT_EQ(with_end_pointer.warnings(), "");
+  Crash crashing = run;
+  crashing.queue(200, {kData + 4 * MiB});
+  crashing.queue(210, {kData});
+  crashing.gpu_dies_at(kData + 4 * MiB);
+  EXPECT_EQ(crashing.verdict(), "use_after_free,next,1,inferred");
+  for (int64_t us : {200, 300, 400})
+    run.launch(Kernel{.start_us = us, .end_us = us + 10, .arguments = {kData + 4 * MiB + 8}});
+  run.end(500);
+  EXPECT_EQ(run.verdict(), "");
+  EXPECT_EQ(run.warnings(), "dangling_argument,3");
+}
+
+TEST(Crashes, EachRunOfAFileKeepsItsOwnVerdictWhenConcludedAgain) {
+  Crash first = with_data();
+  first.queue(200, {0});
+  first.gpu_dies_at(0);
+  Crash second = with_data();
+  second.queue(200, {kData});
+  second.gpu_dies_at(kWild);
+  store::Database database = first.profile();
+  second.link_into(database);
+  analysis::conclude(database);
+  EXPECT_EQ(rows(database, "SELECT process_id, verdict, launch_id FROM crashes"),
+            "1,null_pointer,1; 2,unknown_address,2");
+}
+
+TEST(Crashes, HostileNamesStayText) {
+  Crash run;
+  run.allocate(10, "a\033[2J\nCrash: forged", kData, MiB);
+  run.queue(200, {kData}, "k'; touch x; echo '\033]0;");
+  run.gpu_dies_at(kData + MiB);
+  const std::string shown = run.shown();
+  EXPECT_EQ(shown.find('\033'), std::string::npos);
+  EXPECT_TRUE(says(
+      shown, {"`a\\x1b[2J\\x0aCrash: forged`", R"(--kernel-name 'kne=k'\''; touch x; echo '\''\x1b]0;')"}));
+}
+
+}  // namespace
+}  // namespace uvmprof::test

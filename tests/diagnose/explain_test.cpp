@@ -1,0 +1,119 @@
+#include <sys/wait.h>
+
+#include "report/explain/story.hpp"
+#include "shown.hpp"
+
+namespace uvmprof::test {
+namespace {
+
+using namespace record;
+
+// Two kernels run at once, from 100 to 400 us. Both are given `both`, and only the first is given `own`,
+// which shares its page with `idle`. Later the host takes that page back.
+Scenario two_streams(const std::string& name = "own", const Scenario::Setup& setup = {}) {
+  Scenario run(setup);
+  run.allocate(1, name, buffer(1), 256, 11);
+  run.allocate(2, "idle", buffer(1) + 512, 256, 12);
+  run.allocate(3, "both", buffer(2), MiB, 13);
+  run.launch(Kernel{.name = "first(int*, int*)",
+                    .start_us = 100,
+                    .end_us = 400,
+                    .arguments = {buffer(1), buffer(2)},
+                    .stream = 13,
+                    .line = 51});
+  run.launch(Kernel{.name = "second(int*)",
+                    .start_us = 101,
+                    .end_us = 400,
+                    .arguments = {buffer(2)},
+                    .stream = 14,
+                    .line = 52});
+  run.upload(200, buffer(1));
+  run.migrate(203, buffer(1) + kPage, 15 * kPage, kHost, 0, MigrationCause::speculation);
+  run.gpu_faults(300, {buffer(2)});
+  run.synchronize(410);
+  run.readback(500, buffer(1), kPage, 33);
+  run.free(600, buffer(1));
+  run.end(700);
+  return run;
+}
+
+std::string told(void (*explain)(const store::Database&, int64_t, std::FILE*), const Scenario& run,
+                 int64_t id) {
+  const store::Database database = run.profile();
+  return captured([&](std::FILE* out) { explain(database, id, out); });
+}
+
+TEST(Explain, AnInferredFaultShowsWhatWasRuledOutAndWhy) {
+  EXPECT_TRUE(says(told(report::explain_fault, two_streams(), 1),
+                   {"GPU 0 read page 0x7f0004000000 at 0.200 ms", "Allocation 1, `own`",
+                    "Launch 1, kernel `first` (app.cu:51), on stream 13", "Inferred",
+                    "Ruled out: launch 2, kernel `second`", "no argument points into the allocation",
+                    "4 KiB to GPU 0: what faulted", "60 KiB to GPU 0: neighbours",
+                    "0.500 ms: the host wrote to it at app.cu:33 (fault 3)"}));
+}
+
+TEST(Explain, AnAmbiguousFaultListsItsCandidates) {
+  EXPECT_TRUE(says(told(report::explain_fault, two_streams(), 2),
+                   {"Ambiguous: several launches", "Fits: launch 1", "Fits: launch 2", "first touch"}));
+  EXPECT_TRUE(says(told(report::explain_fault, two_streams(), 3),
+                   {"Accessed at app.cu:33", "Ambiguous: several allocations", "last to take this page"}));
+}
+
+TEST(Explain, AnAllocation) {
+  EXPECT_TRUE(says(
+      told(report::explain_allocation, two_streams(), 1),
+      {"at app.cu:11", "Freed at app.cu:90", "shares a page with allocation 2, `idle`", "0.202 ms: launch 1",
+       "0.502 ms: the host at app.cu:33 in `main` faulted, which moved 256 B to the host"}));
+}
+
+TEST(Explain, ALaunch) {
+  EXPECT_TRUE(says(told(report::explain_launch, two_streams(), 1),
+                   {"stream 13 of GPU 0: grid 64, block 256", "took 300 us",
+                    "2nd argument points at allocation 3, `both`", "1 page fault on allocation 1",
+                    "1 fault could be its own or another launch's", "The host at app.cu:33"}));
+}
+
+TEST(Explain, WhatWasNotRecordedIsNotCalledNothing) {
+  Scenario run({.kinds = bit(EventKind::launch) | bit(EventKind::allocation)});
+  run.launch(Kernel{.call_us = 100});
+  EXPECT_TRUE(says(told(report::explain_launch, run, 1),
+                   {"Nothing shows that it finished", "They were not recorded"}));
+}
+
+TEST(Explain, AFaultFindsItsMigrationAmongMany) {
+  constexpr int kLaterMigrations = 240'000;
+  store::Database database = two_streams().profile();
+  database
+      .prepare(
+          "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) "
+          "INSERT INTO _migrations SELECT NULL, 1, 1000000 + i, 1, 0, 4096, NULL FROM n")
+      .run(kLaterMigrations);
+  EXPECT_TRUE(says(captured([&](std::FILE* out) { report::explain_fault(database, 1, out); }),
+                   {"4 KiB to GPU 0: what faulted"}));
+}
+
+TEST(Explain, HostileNamesStayText) {
+  const Scenario run = two_streams("\033[31m\nLaunch      forged");
+  for (const auto explain : {report::explain_fault, report::explain_allocation, report::explain_launch}) {
+    EXPECT_TRUE(says(told(explain, run, 1), {"`\\x1b[31m\\x0aLaunch      forged`"}));
+  }
+}
+
+TEST(Explain, TheCommandRefusesBadInput) {
+  const std::string path = testing::TempDir() + "uvmprof-explain-" + std::to_string(getpid()) + ".db";
+  two_streams().save(path);
+  const auto status = [&](const std::string& options) {
+    const int result =
+        std::system((UVMPROF_BINARY " explain " + path + " " + options + " >/dev/null 2>&1").c_str());
+    return WEXITSTATUS(result);
+  };
+  EXPECT_EQ(status(""), 0);
+  EXPECT_EQ(status("--launch 2"), 0);
+  EXPECT_EQ(status("--launch 3"), 1);
+  EXPECT_EQ(status("--fault one"), 2);
+  EXPECT_EQ(status("--fault 1 --launch 1"), 2);
+  std::remove(path.c_str());
+}
+
+}  // namespace
+}  // namespace uvmprof::test

@@ -1,0 +1,515 @@
+#include <cstdlib>
+#include <fstream>
+
+#include "analysis/clues/signature.hpp"
+#include "analysis/clues/source_text.hpp"
+#include "analysis/conclude.hpp"
+#include "shown.hpp"
+
+namespace uvmprof::test {
+namespace {
+
+using namespace record;
+
+constexpr uint64_t kX = buffer(1);
+constexpr uint64_t kY = buffer(2);
+constexpr uint64_t kStep = 64 * KiB;  // what one fault moves
+constexpr uint64_t kSize = 8 * MiB;
+constexpr const char* kUpdate = "update(float*)";
+constexpr const char* kLookUp = "look_up(float const*)";
+
+// A program whose steps follow each other. Each fault moves up to kStep, and takes 20 us on a GPU.
+class Program : public Scenario {
+ public:
+  using Scenario::Scenario;
+
+  void make(const std::string& name, uint64_t address, uint64_t bytes, int line = 10) {
+    allocate(++now_us, name, address, bytes, line);
+  }
+
+  // A kernel, in which `during` happens, and the wait for it.
+  template <typename During>
+  void kernel(const std::string& name, std::vector<uint64_t> arguments, During during) {
+    const int64_t start_us = now_us += 100;
+    now_us += 50;
+    during();
+    launch(Kernel{
+        .name = name, .start_us = start_us, .end_us = now_us += 50, .arguments = std::move(arguments)});
+    synchronize(now_us += 10);
+  }
+
+  void pull(uint64_t address, uint64_t bytes, Access access = Access::read) {
+    for (uint64_t at = 0; at < bytes; at += kStep, now_us += 25)
+      upload(now_us, address + at, std::min(kStep, bytes - at), access);
+  }
+
+  void touch(uint64_t address, uint64_t bytes) {
+    for (uint64_t at = 0; at < bytes; at += kStep) gpu_faults(now_us += 25, {address + at});
+  }
+
+  void kernel_pulls(const std::string& name, uint64_t address, uint64_t bytes) {
+    kernel(name, {address}, [&] { pull(address, bytes); });
+  }
+
+  void host_pulls(uint64_t address, uint64_t bytes, Access access = Access::write, int line = 30) {
+    for (uint64_t at = 0; at < bytes; at += kStep) {
+      cpu_fault(now_us += 25, address + at, line, access);
+      migrate(now_us + 2, address + at, std::min(kStep, bytes - at), 0, kHost, MigrationCause::fault, 18);
+    }
+    now_us += 25;
+  }
+
+  void prefetch(uint64_t address, uint64_t bytes, int to) {
+    launch(Transfer{.call_us = now_us += 10,
+                    .address = address,
+                    .bytes = bytes,
+                    .destination = to,
+                    .line = to == kHost ? 61 : 60});
+    const auto copy_us = static_cast<int64_t>(bytes / 8000);
+    migrate(now_us + 5, address, bytes, to == kHost ? 0 : kHost, to, MigrationCause::prefetch_call, copy_us);
+    synchronize(now_us += copy_us + 20);
+  }
+
+  store::Database ended() const {
+    Scenario whole = *this;
+    whole.end(now_us + 100);
+    return whole.profile();
+  }
+
+  std::string findings() const {
+    return rows(ended(),
+                "SELECT kind, (SELECT name FROM allocations WHERE id = allocation_id) FROM findings");
+  }
+  std::string shown() const { return diagnosis(ended()); }
+
+  int64_t now_us = 0;
+};
+
+Program with_x(uint64_t bytes = kSize, const Scenario::Setup& setup = {}) {
+  Program run(setup);
+  run.make("x", kX, bytes);
+  return run;
+}
+
+Program upload(const std::string& name = "x", const std::string& kernel = kUpdate, uint64_t bytes = kSize) {
+  Program run;
+  run.make(name, kX, kSize);
+  run.kernel_pulls(kernel, kX + kSize - bytes, bytes);
+  for (int round = 0; round < 2; ++round) run.kernel(kernel, {kX}, [] {});
+  return run;
+}
+
+Program turns(const char* kernel, Access host_access, uint64_t bytes = kSize, int rounds = 5) {
+  Program run = with_x(bytes);
+  for (int round = 0; round < rounds; ++round) {
+    run.kernel_pulls(kernel, kX, bytes);
+    run.host_pulls(kX, bytes, host_access);
+  }
+  return run;
+}
+
+Program readback(uint64_t bytes = kSize) {
+  Program run = with_x();
+  run.prefetch(kX, kSize, 0);
+  run.kernel(kUpdate, {kX}, [] {});
+  run.host_pulls(kX, bytes);
+  return run;
+}
+
+Program untouched_pool() {
+  Program run;
+  run.make("pool", kX, 8 * kSize);
+  for (int index = 0; index < 4; ++index) {
+    const uint64_t block = kX + index * kSize;
+    run.carve(++run.now_us, "array" + std::to_string(index), block, kSize, 20 + index);
+    run.kernel(kUpdate, {block}, [&] { run.touch(block, kSize); });
+  }
+  return run;
+}
+
+Program neighbours(uint64_t gap_bytes) {
+  Program run;
+  run.make("for_gpu", kX, 256);
+  run.make("for_host", kX + gap_bytes, 256, 11);
+  for (int round = 0; round < 100; ++round) {
+    run.kernel(kUpdate, {kX}, [&] { run.pull(kX, kStep); });
+    run.cpu_fault(run.now_us += 25, kX + gap_bytes);
+    run.migrate(run.now_us + 2, kX, kStep, 0, kHost);
+  }
+  return run;
+}
+
+Program polling(const Scenario::Setup& setup = {}) {
+  Program run = with_x(kPage, setup);
+  run.kernel("poll(int volatile*)", {kX}, [&] {
+    for (int turn = 0; turn < 50; ++turn) {
+      run.gpu_faults(run.now_us += 25, {kX});
+      run.cpu_fault(run.now_us + 30, kX);
+      if (setup.detail == Detail::full) {
+        run.migrate(run.now_us + 2, kX, kPage, kHost, 0);
+        run.migrate(run.now_us + 32, kX, kPage, 0, kHost);
+      }
+      run.now_us += 50;
+      if (turn % 20 != 3) continue;
+      run.add(PagingEvent{run.now_us * 1000, kX, kPage, 1, PagingKind::thrashing});
+      run.add(PagingEvent{run.now_us * 1000, kX, kPage, 1, PagingKind::throttle_start});
+      run.add(PagingEvent{(run.now_us += 500) * 1000, kX, kPage, 1, PagingKind::throttle_end});
+    }
+    run.add(PagingEvent{run.now_us * 1000, kX, kPage, 1, PagingKind::remote_map, RemoteMapCause::thrashing});
+  });
+  return run;
+}
+
+Program prefetching_both_ways(uint64_t kernel_offset) {
+  Program run = with_x();
+  for (int round = 0; round < 5; ++round) {
+    run.prefetch(kX, kSize, 0);
+    run.kernel(kUpdate, {kX + kernel_offset}, [] {});
+    run.prefetch(kX, kSize, kHost);
+  }
+  return run;
+}
+
+// Twelve layers of 96 MiB on a card of 1 GiB, of which ten fit. The one needed next is always the one
+// evicted.
+Program oversized_model(int layers) {
+  constexpr uint64_t kLayer = 96 * MiB;
+  Program run = with_x(layers * kLayer);
+  for (int step = 0; step < 4 * layers; ++step) {
+    const uint64_t layer = kX + step % layers * kLayer;
+    run.kernel("layer(float const*)", {layer}, [&] {
+      if (layers <= 10 && step >= layers) return;
+      if (step >= 10)
+        run.migrate(run.now_us, kX + (step - 10) % layers * kLayer, kLayer, 0, kHost,
+                    MigrationCause::eviction);
+      run.gpu_faults(++run.now_us, {layer}, 4000);
+      run.migrate(run.now_us + 2, layer, kLayer, kHost, 0);
+      run.now_us += 4000;
+    });
+  }
+  return run;
+}
+
+Program racing(bool waits) {
+  Program run = with_x(32);
+  run.launch(Kernel{.name = kLookUp, .start_us = 100, .end_us = 400, .arguments = {kX}, .stream = 13});
+  run.upload(150, kX);
+  if (waits) run.synchronize(410);
+  run.readback(420, kX, kPage, 37, Access::read);
+  run.now_us = 500;
+  return run;
+}
+
+Program short_lived(bool is_filled_by_host) {
+  Program run;
+  for (int round = 0; round < 100; ++round) {
+    run.make("x", kX, kStep);
+    run.kernel(kUpdate, {kX}, [&] { is_filled_by_host ? run.pull(kX, kStep) : run.touch(kX, kStep); });
+    run.free(++run.now_us, kX);
+  }
+  return run;
+}
+
+TEST(Findings, UploadByFault) {
+  EXPECT_EQ(upload().findings(), "upload_by_fault,x");
+  EXPECT_EQ(rows(upload().ended(), "SELECT cost_ns, bytes, launch_id, line FROM findings"),
+            "2560000,8388608,1,50");
+  EXPECT_TRUE(says(upload().shown(), {"Kernel `update` (app.cu:50)", "`x` (8 MiB, app.cu:10)",
+                                      "128 page faults", "78% of that was paging", "averaged 100 us",
+                                      "cudaMemPrefetchAsync(x, 8388608, {cudaMemLocationTypeDevice, 0}, 0"}));
+}
+
+TEST(Findings, AProgramThatPrefetchesAndReadsOneResultHasNone) { EXPECT_EQ(readback(kStep).findings(), ""); }
+
+TEST(Findings, PagingThatIsSmallBesideTheKernelsIsNone) {
+  Program run = upload();
+  run.kernel(kUpdate, {kX}, [&] { run.now_us += 1'000'000; });
+  EXPECT_EQ(run.findings(), "");
+}
+
+TEST(Findings, OnlyWhatWasUsedIsPrefetched) {
+  EXPECT_TRUE(
+      says(upload("x", kUpdate, 4 * MiB).shown(), {"cudaMemPrefetchAsync((char*)x + 4194304, 4194304,"}));
+
+  Program sparse = with_x(64 * MiB);
+  sparse.kernel(kLookUp, {kX}, [&] {
+    for (uint64_t at = 0; at < 64 * MiB; at += MiB) sparse.pull(kX + at, kPage);
+  });
+  EXPECT_EQ(sparse.findings(), "upload_by_fault,x");
+  EXPECT_FALSE(says(sparse.shown(), {"cudaMemPrefetchAsync"}));
+}
+
+TEST(Findings, TheBlockOfAPoolThatWasNotPrefetched) {
+  Program run;
+  run.make("pool", kX, 2 * kSize);
+  run.carve(++run.now_us, "weights", kX, kSize, 21);
+  run.carve(++run.now_us, "bias", kX + kSize, kSize, 22);
+  run.prefetch(kX, kSize, 0);
+  run.kernel(kUpdate, {kX, kX + kSize}, [&] { run.pull(kX + kSize, kSize); });
+  EXPECT_EQ(run.findings(), "upload_by_fault,bias");
+  EXPECT_TRUE(says(run.shown(), {"`bias` (8 MiB, app.cu:22)"}));
+}
+
+TEST(Findings, RepeatsFromOneSiteFoldAndSmallBuffersAreNotPrefetched) {
+  EXPECT_EQ(rows(short_lived(true).ended(),
+                 "SELECT kind, cost_ns, (SELECT count(*) FROM finding_allocations) FROM findings"),
+            "upload_by_fault,2000000,100");
+  EXPECT_EQ(short_lived(false).findings(), "first_touch,x");
+  EXPECT_FALSE(says(short_lived(true).shown() + short_lived(false).shown(), {"cudaMemPrefetchAsync"}));
+}
+
+TEST(Findings, AreRankedByCost) {
+  Program run = with_x(4 * MiB);
+  run.make("y", kY, kSize, 11);
+  run.kernel(kUpdate, {kX, kY}, [&] {
+    run.pull(kX, 4 * MiB);
+    run.pull(kY, kSize);
+  });
+  EXPECT_EQ(run.findings(), "upload_by_fault,y; upload_by_fault,x");
+}
+
+TEST(Findings, ReadbackByFault) {
+  EXPECT_EQ(readback().findings(), "readback_by_fault,x");
+  EXPECT_TRUE(says(readback().shown(), {"Host code at app.cu:30 in `main`", "cudaMemLocationTypeHost"}));
+}
+
+TEST(Findings, FirstTouchesOfAPoolFoldIntoOnePrefetchOfItsUsedPart) {
+  EXPECT_EQ(untouched_pool().findings(), "first_touch,array0");
+  EXPECT_TRUE(says(untouched_pool().shown(),
+                   {"3 more buffers", "moved no data", "cudaMemPrefetchAsync(pool, 33554432,"}));
+}
+
+TEST(Findings, PingPong) {
+  EXPECT_EQ(turns(kUpdate, Access::write).findings(), "ping_pong,x");
+  EXPECT_TRUE(says(turns(kUpdate, Access::write).shown(),
+                   {"app.cu:30 in `main`", "kernel `update`", "8 MiB made the round trip 4 times",
+                    "80 MiB moved", "% of the run"}));
+  EXPECT_EQ(turns(kUpdate, Access::write, kSize, 2).findings(), "upload_by_fault,x; readback_by_fault,x");
+}
+
+TEST(Findings, StreamingThroughABufferIsNotPingPong) {
+  Program run = with_x();
+  for (uint64_t chunk = kX; chunk < kX + kSize; chunk += MiB) {
+    run.kernel_pulls(kUpdate, chunk, MiB);
+    run.host_pulls(chunk, MiB);
+  }
+  EXPECT_EQ(run.findings(), "upload_by_fault,x; readback_by_fault,x");
+}
+
+TEST(Findings, HalosAtBothEndsArePingPongAndNotPrefetched) {
+  Program run = with_x(64 * MiB);
+  run.prefetch(kX, 64 * MiB, 0);
+  for (int round = 0; round < 30; ++round) {
+    for (const uint64_t halo : {kX, kX + 64 * MiB - kStep}) run.host_pulls(halo, kStep);
+    run.kernel(kUpdate, {kX}, [&] {
+      for (const uint64_t halo : {kX, kX + 64 * MiB - kStep}) run.pull(halo, kStep);
+    });
+  }
+  EXPECT_EQ(run.findings(), "ping_pong,x");
+  EXPECT_TRUE(says(run.shown(), {"128 KiB made the round trip 30 times", "SetAccessedBy"}));
+  EXPECT_FALSE(says(run.shown(), {"Prefetch"}) || says(run.shown(), {"SetPreferredLocation"}))
+      << "the rest must stay on the GPU";
+}
+
+TEST(Findings, PingPongBetweenTwoGpus) {
+  Program run = with_x(kSize, {.gpus = 2});
+  for (int round = 0; round < 6; ++round) {
+    const int device = round % 2;
+    const int64_t us = 100 + round * 1000;
+    run.launch(
+        Kernel{.name = kUpdate, .start_us = us, .end_us = us + 900, .arguments = {kX}, .device = device});
+    run.gpu_faults(us + 50, {kX}, 800, device, Access::write);
+    run.migrate(us + 52, kX, kSize, round == 0 ? kHost : 1 - device, device);
+  }
+  run.now_us = 7000;
+  EXPECT_EQ(run.findings(), "ping_pong,x");
+  EXPECT_TRUE(says(run.shown(), {"Another GPU"}));
+}
+
+TEST(Findings, ReadMostlyNeedsMoreThanReadFaults) {
+  EXPECT_EQ(turns(kLookUp, Access::read).findings(), "read_mostly,x");
+  EXPECT_EQ(turns(kLookUp, Access::write).findings(), "ping_pong,x");
+  EXPECT_EQ(turns(kUpdate, Access::read).findings(), "ping_pong,x");
+  EXPECT_TRUE(says(turns(kUpdate, Access::read).shown(), {"If both sides only read"}));
+
+  store::Database updating = turns(kLookUp, Access::read).ended();
+  updating.execute("UPDATE _sites SET source_text = 'v[i] = 0.5f * (v[i - 1] + v[i + 1]);' WHERE line = 30");
+  analysis::conclude(updating);
+  EXPECT_EQ(rows(updating, "SELECT kind FROM findings"), "ping_pong");
+}
+
+TEST(Findings, SharedPageNamesBoth) {
+  EXPECT_EQ(neighbours(512).findings(), "shared_page,for_gpu");
+  EXPECT_TRUE(says(neighbours(512).shown(),
+                   {"`for_gpu` (256 B, app.cu:10) and `for_host` (256 B, app.cu:11) share a page",
+                    "shows only the page"}));
+  EXPECT_TRUE(says(neighbours(2 * kPage).shown(), {"1 finding", "shared_page", "side by side"}));
+}
+
+TEST(Findings, ANeighbourIsNotBlamedWhenTheHostsLineNamesTheGpusBuffer) {
+  store::Database database = neighbours(512).ended();
+  database.execute("UPDATE _sites SET source_text = '*for_gpu = 0;' WHERE line = 30");
+  analysis::conclude(database);
+  EXPECT_EQ(rows(database, "SELECT kind, allocation_id FROM findings"), "ping_pong,1");
+}
+
+TEST(Findings, Thrashing) {
+  EXPECT_EQ(polling().findings(), "thrashing,x; unsynchronized_host_access,x");
+  EXPECT_TRUE(says(polling().shown(), {"thrashing 3 times", "3 times for 1.50 ms",
+                                       "pinned pages in place once", "cudaMallocHost(&x"}));
+  EXPECT_FALSE(says(polling().shown(), {"cudaDeviceSynchronize"}))
+      << "waiting for a kernel that polls would hang";
+}
+
+TEST(Findings, WastedPrefetch) {
+  EXPECT_EQ(prefetching_both_ways(4 * MiB).findings(), "wasted_prefetch,x");
+  EXPECT_TRUE(says(prefetching_both_ways(4 * MiB).shown(),
+                   {"app.cu:60 for kernel `update`", "app.cu:61", "((char*)x + 4194304, 4194304,"}));
+  EXPECT_TRUE(says(prefetching_both_ways(0).shown(), {"cannot be seen"}));
+}
+
+TEST(Findings, APrefetchUndoneBeforeAnyLaunch) {
+  Program run = with_x();
+  run.prefetch(kX, kSize, 0);
+  run.host_pulls(kX, kSize);
+  EXPECT_EQ(run.findings(), "wasted_prefetch,x");
+  EXPECT_TRUE(says(run.shown(), {"for nothing"}));
+}
+
+TEST(Findings, EvictionChurn) {
+  EXPECT_EQ(oversized_model(12).findings(), "eviction_churn,x");
+  EXPECT_TRUE(says(oversized_model(12).shown(),
+                   {"about 1.12 GiB in each of 3 sweeps", "needs 1.12 GiB there, and GPU 0 has 1 GiB"}));
+  EXPECT_FALSE(says(oversized_model(12).shown(), {"cudaMemPrefetchAsync"})) << "it would not fit";
+  EXPECT_EQ(oversized_model(10).findings(), "upload_by_fault,x");
+}
+
+TEST(Findings, UnsynchronizedHostAccessIsReportedHoweverCheap) {
+  EXPECT_EQ(racing(false).findings(), "unsynchronized_host_access,x");
+  EXPECT_TRUE(says(racing(false).shown(),
+                   {"app.cu:37", "`look_up` (app.cu:50) on stream 13", "Windows", "lower bound"}));
+  EXPECT_EQ(racing(true).findings(), "");
+  const store::Database database = racing(false).ended();
+  EXPECT_TRUE(says(captured([&](std::FILE* out) { report::print_findings(database, out, 0); }),
+                   {"unsynchronized_host_access"}));
+}
+
+TEST(Findings, NoneIsMadeFromWhatWasNotRecorded) {
+  const Scenario::Setup faults_only{.detail = Detail::faults,
+                                    .kinds = Scenario::kEveryKind & ~bit(EventKind::migration)};
+  Program run = with_x(kSize, faults_only);
+  run.kernel(kUpdate, {kX}, [&] { run.touch(kX, kSize); });
+  EXPECT_TRUE(says(run.shown(), {"no finding", "Migrations were not recorded"}));
+  EXPECT_EQ(rows(polling(faults_only).ended(), "SELECT kind, bytes FROM findings LIMIT 1"), "thrashing,-");
+}
+
+TEST(Findings, SampledBatchesAreSharedByTheBytesThatMoved) {
+  Program run = with_x(kSize, {.source = Source::cupti, .coverage = Coverage::unknown});
+  run.make("y", kY, 3 * kSize, 11);
+  run.make("fresh", buffer(3), kSize, 12);
+  const auto batch = [&](uint64_t address) {
+    run.add(SampledBatch{run.now_us * 1000, (run.now_us + 8000) * 1000, address, 1, 1, Access::read});
+    run.now_us += 8000;
+  };
+  run.kernel(kUpdate, {kX, kY}, [&] {
+    run.migrate(run.now_us + 2, kX, kSize, kHost, 0);
+    run.migrate(run.now_us + 4, kY, 3 * kSize, kHost, 0);
+    batch(kX);
+  });
+  run.kernel("fill(float*)", {buffer(3)}, [&] { batch(buffer(3)); });
+  EXPECT_EQ(rows(run.ended(), "SELECT kind, allocation_id, cost_ns FROM findings"),
+            "first_touch,3,8000000; upload_by_fault,2,6000000; upload_by_fault,1,2000000");
+}
+
+std::vector<Program> one_of_each() {
+  return {upload(),
+          upload("a\"); /*\\\n\033[0m", "k</script>\n\\"),
+          readback(),
+          untouched_pool(),
+          short_lived(true),
+          short_lived(false),
+          turns(kUpdate, Access::write),
+          turns(kUpdate, Access::write, kPage, 100),
+          turns(kUpdate, Access::read, kPage, 100),
+          turns(kLookUp, Access::read),
+          neighbours(512),
+          polling(),
+          prefetching_both_ways(MiB),
+          oversized_model(12),
+          racing(false)};
+}
+
+TEST(Findings, EveryQueryShowsEventsAndEveryFixCompiles) {
+  std::string source =
+      "#include <cuda_runtime.h>\nfloat *x, *pool, *for_gpu, *buffer;\ncudaStream_t stream;\nvoid fixes() "
+      "{\n";
+  for (const Program& run : one_of_each()) {
+    const store::Database database = run.ended();
+    EXPECT_EQ(diagnosis(database).find('\033'), std::string::npos);
+    store::Statement finding = database.query("SELECT query, fix FROM findings");
+    ASSERT_TRUE(finding.step());
+    do {
+      EXPECT_NE(rows(database, finding.text(0)), "") << finding.text(0);
+      source += "{\n" + finding.text(1) + "\n}\n";
+    } while (finding.step());
+  }
+#ifdef UVMPROF_NVCC
+  const std::string path = testing::TempDir() + "uvmprof-fixes-" + std::to_string(getpid()) + ".cpp";
+  std::ofstream(path) << source << "}\n";
+  EXPECT_EQ(std::system((UVMPROF_NVCC " -c -o /dev/null " + path).c_str()), 0) << source;
+  std::remove(path.c_str());
+#else
+  GTEST_SKIP() << "no nvcc to compile the fixes with";
+#endif
+}
+
+TEST(Findings, TheFixFollowsTheCudaVersionTheLanguageAndTheVariable) {
+  const auto fix_after = [](const char* change) {
+    store::Database database = readback().ended();
+    database.execute(change);
+    analysis::conclude(database);
+    return rows(database, "SELECT fix FROM findings");
+  };
+  EXPECT_TRUE(says(fix_after("UPDATE _processes SET cuda_version = '11.8'"),
+                   {"cudaMemPrefetchAsync(x, 8388608, cudaCpuDeviceId"}));
+  EXPECT_TRUE(says(fix_after("UPDATE _sites SET file = 'app.py'"),
+                   {"# After", "memPrefetchAsync(cupy.asarray(x).data.ptr, 8388608, -1,"}));
+  EXPECT_TRUE(says(fix_after("UPDATE _sites SET source_text = 'thrust::universal_vector<float> x(n);'"),
+                   {"Async(buffer,", "start of `x`"}));
+  EXPECT_TRUE(says(fix_after("UPDATE _names SET name = '__managed__' WHERE name = 'cudaMallocManaged'"),
+                   {"Async(&x,"}));
+}
+
+TEST(Clues, Signatures) {
+  using analysis::parameter_type;
+  constexpr const char* kName =
+      "void (anonymous namespace)::k<P<int, int>, (E)1>(P<int, int>, unsigned int const*, long, float* "
+      "const*)";
+  EXPECT_FALSE(parameter_type(kName, 0));
+  EXPECT_TRUE(parameter_type(kName, 1)->points_to_const);
+  EXPECT_EQ(parameter_type(kName, 1)->element_bytes, 4);
+  EXPECT_FALSE(parameter_type(kName, 2)->is_pointer);
+  EXPECT_EQ(parameter_type(kName, 3)->element_bytes, 8);
+  EXPECT_FALSE(parameter_type(kName, 4));
+  EXPECT_FALSE(parameter_type("plain_c", 0));
+}
+
+TEST(Clues, SourceLines) {
+  using namespace analysis;
+  for (const char* line :
+       {"v[i] -= 1;", "*p += 1;", "++v[i];", "float t = v[i]; v[i] = t * t;", "p->sum *= 2;", "x[i] = 0;"}) {
+    EXPECT_TRUE(updates_in_place(line, "x")) << line;
+  }
+  for (const char* line :
+       {"sum += v[i];", "out[i] = v[j];", "if (v[i] == 3)", "counts[x[i]]++;", "float *p = v;", "v[i", ""}) {
+    EXPECT_FALSE(updates_in_place(line, "x")) << line;
+  }
+  EXPECT_TRUE(mentions("a[i] = ab;", "a"));
+  EXPECT_FALSE(mentions("ab = ba;", "a"));
+  for (const char* name : {"x", "grid.rows[i]", "this->data"}) EXPECT_TRUE(is_plain_expression(name)) << name;
+  for (const char* name : {"", "heat source", "f(x)", "2x", "a[", "a-b", "x;"})
+    EXPECT_FALSE(is_plain_expression(name)) << name;
+}
+
+}  // namespace
+}  // namespace uvmprof::test
