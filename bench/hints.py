@@ -164,7 +164,9 @@ def speedup_table(rows: dict[str, dict[str, float]], extra: dict[str, dict[str, 
     for name, row in rows.items():
         cells = [f"{row[label]:.3f}" if label in row else "-" for label in labels]
         lines.append([name, *cells, *extra.get(name, {}).values()])
-    means = [statistics.geometric_mean(row[label] for row in rows.values() if label in row) for label in labels]
+    means = [
+        statistics.geometric_mean(row[label] for row in rows.values() if label in row) for label in labels
+    ]
     lines.append(["geometric mean", *(f"{mean:.3f}" for mean in means), *[""] * len(headings)])
     return markdown_table(lines)
 
@@ -173,14 +175,26 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tree", type=Path, help="the build tree")
     parser.add_argument("--program", action="append", required=True, metavar="COMMAND")
-    parser.add_argument("--keep", type=Path, required=True, metavar="DIR", help="for profiles, plans and logs")
     parser.add_argument(
-        "--build", action="append", default=[], metavar="LABEL=PATH", help="another build, as in hand=bin/{name}"
+        "--keep", type=Path, required=True, metavar="DIR", help="for profiles, plans and logs"
     )
-    parser.add_argument("--after-try", metavar="COMMAND", help="is given {name} and {report}, try's JSON file")
-    parser.add_argument("--recheck", action="store_true", help="time the plain program and the kept plan again")
+    parser.add_argument(
+        "--build",
+        action="append",
+        default=[],
+        metavar="LABEL=PATH",
+        help="another build, as in hand=bin/{name}",
+    )
+    parser.add_argument(
+        "--after-try", metavar="COMMAND", help="is given {name} and {report}, try's JSON file"
+    )
+    parser.add_argument(
+        "--recheck", action="store_true", help="time the plain program and the kept plan again"
+    )
     parser.add_argument("--rounds", type=int, default=3, help="runs of each variant")
-    parser.add_argument("--inner-pattern", default=r"inner time: ([\d.]+) (ms)", help="groups: number, s or ms")
+    parser.add_argument(
+        "--inner-pattern", default=r"inner time: ([\d.]+) (ms)", help="groups: number, s or ms"
+    )
     parser.add_argument("--check-pattern", help="what this matches must be the same in every run")
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one run")
     return parser.parse_args()
@@ -194,7 +208,11 @@ def main() -> int:
         name = "-".join(Path(word).name for word in command)
         try:
             results[name] = evaluate(name, command, options)
-            print(name, {label: round(value, 3) for label, value in results[name].speedups.items()}, file=sys.stderr)
+            print(
+                name,
+                {label: round(value, 3) for label, value in results[name].speedups.items()},
+                file=sys.stderr,
+            )
         except RunError as error:
             print(f"{name}: {error}", file=sys.stderr)
     extra = {

@@ -44,6 +44,11 @@ enum class HintAction : uint8_t {
   keep_on_host,
 };
 
+constexpr bool moves_to_host(HintAction action) {
+  return action == HintAction::to_host || action == HintAction::to_host_async;
+}
+constexpr bool is_advice(HintAction action) { return action >= HintAction::read_mostly; }
+
 // clang-format off
 template <> inline constexpr auto kWords<SiteKind> = std::array{"launch", "allocation"};
 template <> inline constexpr auto kWords<HintAction> = std::array{

@@ -13,8 +13,8 @@ namespace uvmprof::record {
 inline constexpr const char* kPlanVariable = "UVMPROF_PLAN";
 inline constexpr const char* kOutcomeVariable = "UVMPROF_PLAN_OUTCOME";
 
-enum class HintResult : uint8_t { injected, no_buffer, capturing, unsupported, no_room, failed };
-inline constexpr size_t kHintResults = 6;
+enum class HintResult : uint8_t { injected, no_buffer, capturing, busy, unsupported, no_room, failed };
+inline constexpr size_t kHintResults = 7;
 
 // A run's moments are numbered, so that the same stretch can be timed in every run. Launches count from 1.
 constexpr int64_t moment_of_launch(int64_t launch) { return 2 * launch; }
@@ -30,7 +30,8 @@ struct PlanOutcome {
   Number processes;            // that followed the plan
   Number launches;
   std::array<Number, kHintResults> results;
-  std::array<Number, kMostPlanEntries> site_calls;   // the most in any one process
+  std::array<Number, kMostPlanEntries> site_calls;  // the most in any one process
+  std::array<Number, kMostPlanEntries> buffers_found;
   std::array<Number, kMostPlanEntries> other_bytes;  // a buffer's size, where it was not the plan's
   std::array<Number, kMostMoments> moments_ns;       // 0 for one that did not come
 };

@@ -81,6 +81,7 @@ std::string FixCode::location(int64_t device_id) const {
 std::string FixCode::stream(int64_t stream_id) {
   const std::string& kind = catalog_.stream(stream_id).kind;
   const bool is_own = stream_id != 0 && kind != "legacy_default" && kind != "per_thread_default";
+  if (is_own && !stream_.empty()) return stream_;
   uses_stream_ |= is_own && dialect_ != Dialect::cupy;
   return is_own ? "stream" : kind == "per_thread_default" ? "cudaStreamPerThread" : "0";
 }

@@ -17,6 +17,7 @@ class FixCode {
 
   // Where the statements go, the buffer's start has this name.
   void rename(std::string variable);
+  void name_stream(std::string stream) { stream_ = std::move(stream); }
 
   void comment(std::string_view text);
   // A line of C++, which a script gets as a comment.
@@ -53,6 +54,7 @@ class FixCode {
   Dialect dialect_;
   bool has_variable_;  // its name can stand in code
   std::string variable_;
+  std::string stream_;
   std::vector<std::string> lines_;
   bool uses_buffer_ = false;
   bool uses_stream_ = false;

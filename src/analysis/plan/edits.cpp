@@ -27,22 +27,27 @@ const LineCall& line_of(const Need& need) {
   return need.wait != nullptr ? need.wait->line : need.trigger->line;
 }
 
-// The text of one argument in `kernel<<<grid, block>>>(a, b)`, if it is just a name.
-std::string_view launch_argument(std::string_view statement, int64_t parameter) {
-  const size_t open = statement.find('(', statement.find(">>>"));
+// One of the arguments that follow `opener` in the code, if it is just a name.
+std::string argument_after(std::string_view code, std::string_view opener, int64_t position) {
+  if (code.find(opener) == std::string_view::npos) return {};
+  code.remove_prefix(code.find(opener) + opener.size());
   int depth = 0;
-  for (size_t start = open + 1, at = start; open != std::string_view::npos && at < statement.size(); ++at) {
-    const char letter = statement[at];
-    if (depth == 0 && (letter == ',' || letter == ')')) {
-      const std::string_view argument = trimmed(statement.substr(start, at - start));
-      if (parameter-- == 0) return is_plain_expression(argument) ? argument : "";
-      if (letter == ')') break;
+  for (size_t start = 0, at = 0; at < code.size(); ++at) {
+    const char letter = code[at];
+    if (depth == 0 && (letter == ',' || letter == ')' || code.substr(at).starts_with(">>>"))) {
+      const std::string_view argument = trimmed(code.substr(start, at - start));
+      if (position-- == 0) return std::string(is_plain_expression(argument) ? argument : "");
+      if (letter != ',') break;
       start = at + 1;
     }
     depth += static_cast<int>(letter == '(' || letter == '[' || letter == '{');
     depth -= static_cast<int>(letter == ')' || letter == ']' || letter == '}');
   }
   return {};
+}
+
+std::string kernel_argument(std::string_view launch, int64_t parameter) {
+  return argument_after(launch.substr(std::min(launch.size(), launch.find(">>>"))), "(", parameter);
 }
 
 // The function that launches may not know a buffer by the name that it was allocated under.
@@ -59,8 +64,8 @@ std::string name_in_scope(store::Catalog& catalog, const Itinerary& itinerary, c
     const store::Site& site = catalog.site(launch.site_id);
     for (const store::Argument& argument : catalog.arguments(launch.argument_set_id)) {
       if (site.function != function || argument.address != address || argument.is_inside_struct()) continue;
-      const std::string_view name = launch_argument(site.source_text, argument.parameter);
-      if (!name.empty()) return std::string(name);
+      if (std::string name = kernel_argument(site.source_text, argument.parameter); !name.empty())
+        return name;
     }
   }
   return {};
@@ -68,9 +73,24 @@ std::string name_in_scope(store::Catalog& catalog, const Itinerary& itinerary, c
 
 std::string code_for(store::Catalog& catalog, const Itinerary& itinerary, const Need& need) {
   findings::FixCode code(catalog, need.allocation_id);
-  const bool at_allocation = anchor_of(need) == Anchor::allocation;
-  if (std::string name = at_allocation ? "" : name_in_scope(catalog, itinerary, need); !name.empty())
+  const Anchor anchor = anchor_of(need);
+  const bool at_allocation = anchor == Anchor::allocation;
+  if (anchor == Anchor::launch || anchor == Anchor::wait) {
+    const std::string& statement = catalog.site(line_of(need).site_id).source_text;
+    code.name_stream(anchor == Anchor::wait ? argument_after(statement, "StreamSynchronize(", 0)
+                                            : argument_after(statement, "<<<", 3));
+  }
+  const LineCall& made = itinerary.allocations.at(need.allocation_id).line;
+  if (std::string name =
+          at_allocation || need.trigger->is_graph ? "" : name_in_scope(catalog, itinerary, need);
+      !name.empty()) {
     code.rename(std::move(name));
+  } else if (!at_allocation && itinerary.lines_with_siblings.contains(made.site_id)) {
+    const std::string stand_in = fmt::format("buffer_{}", need.allocation_id);
+    code.comment(fmt::format("Here `{}` stands for the {} allocation made at {}.", stand_in,
+                             store::ordinal_text(made.number), store::place_text(catalog, made.site_id)));
+    code.rename(stand_in);
+  }
   const int64_t gpu = at_allocation ? catalog.allocation(need.allocation_id).device_id
                                     : catalog.launch(need.trigger->id).device_id;
   const int64_t stream_id = need.wait != nullptr ? need.wait->stream_id : need.trigger->stream_id;
@@ -99,9 +119,13 @@ std::string condition(const Calls& calls) {
     text += text.empty() ? "" : " || ";
     if (first == last) {
       text += fmt::format("uvm_call == {}", first);
+    } else if (first + step == last) {
+      text += fmt::format("uvm_call == {} || uvm_call == {}", first, last);
     } else {
-      text += fmt::format("(uvm_call >= {} && uvm_call <= {}{})", first, last,
-                          step == 1 ? "" : fmt::format(" && uvm_call % {} == {}", step, first % step));
+      const std::string test =
+          fmt::format("uvm_call >= {} && uvm_call <= {}{}", first, last,
+                      step == 1 ? "" : fmt::format(" && uvm_call % {} == {}", step, first % step));
+      text += calls.runs.size() == 1 ? test : "(" + test + ")";
     }
   }
   return text;
@@ -126,7 +150,14 @@ class Statements {
       if (!always)
         lines.push_back(fmt::format("if (static long uvm_call = 0; ++uvm_call, {}) {{", condition(calls)));
       std::istringstream body(store::joined_lines(codes));
-      for (std::string line; std::getline(body, line);) lines.push_back(always ? line : "  " + line);
+      const auto first = std::ssize(lines);
+      for (std::string line; std::getline(body, line);) {
+        // These are needed only once, at the end.
+        const bool closes = line.starts_with("//") || line.starts_with("cudaStreamSynchronize");
+        if (!always) line.insert(0, "  ");
+        if (closes) lines.erase(std::remove(lines.begin() + first, lines.end(), line), lines.end());
+        lines.push_back(line);
+      }
       if (!always) lines.emplace_back("}");
     }
     return store::joined_lines(lines);
@@ -146,7 +177,8 @@ std::vector<Edit> edits_for(store::Catalog& catalog, const Itinerary& itinerary,
   std::vector<Edit> edits;
   for (auto& [key, here] : by_line) {
     const auto& [anchor, site_id] = key;
-    std::ranges::stable_sort(here, {}, [](const Need* need) { return line_of(*need).number; });
+    std::ranges::stable_sort(here, {},
+                             [](const Need* need) { return std::pair(line_of(*need).number, need->action); });
     Statements statements;
     for (const Need* need : here) statements.add(code_for(catalog, itinerary, *need), line_of(*need).number);
     const auto& totals = anchor == Anchor::allocation ? itinerary.allocations_on_line

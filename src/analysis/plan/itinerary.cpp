@@ -10,43 +10,76 @@ namespace uvmprof::analysis {
 
 using record::SiteKind;
 
+namespace {
+
+bool mentions_launch(std::string_view code) {
+  return code.find("<<<") != std::string_view::npos || code.find("Launch") != std::string_view::npos;
+}
+
+}  // namespace
+
 Itinerary::Itinerary(store::Catalog& catalog, int64_t process_id) : catalog_(catalog) {
-  const store::Database& database = catalog.database();
-  int64_t last_thread = 0;
-  for (auto row = database.query(analysis_file("plan/launch_calls.sql"), process_id); row.step();) {
-    Step step{.id = row.integer(0),
-              .time_ns = row.integer(1),
-              .stream_id = row.integer(4),
-              .line = {row.integer(3)},
-              .is_graph = row.integer(6) != 0};
-    const bool is_same_thread = std::exchange(last_thread, row.integer(5)) == row.integer(5);
-    has_one_order &= is_same_thread || launches.empty();
-    if (step.is_graph && is_same_thread && !launches.empty() && launches.back().time_ns == step.time_ns) {
-      graph_node_calls_[step.id] = std::ssize(launches);
-      continue;
-    }
-    // A node's stack is that of its capture.
-    number(step, SiteKind::launch, step.is_graph ? 0 : row.integer(2));
-    step.line.number = ++launches_on_line[step.line.site_id];
-    launches.push_back(step);
-  }
-  for (auto row =
-           database.query("SELECT id, alloc_ns, stack_id, site_id FROM allocations WHERE process_id = ?1 "
-                          "AND parent_id IS NULL AND api LIKE 'cu%AllocManaged%' ORDER BY alloc_ns",
-                          process_id);
+  read_launches(process_id);
+  std::map<int64_t, int64_t> free_ns;  // of each line's latest
+  for (auto row = catalog.database().query(analysis_file("plan/managed_allocations.sql"), process_id);
        row.step();) {
     Step step{.id = row.integer(0),
               .time_ns = row.integer(1),
               .line = {row.integer(3), ++allocations_on_line[row.integer(3)]}};
     number(step, SiteKind::allocation, row.integer(2));
     allocations[step.id] = step;
+    if (std::exchange(free_ns[step.line.site_id], row.optional_integer(4).value_or(INT64_MAX)) > step.time_ns)
+      lines_with_siblings.insert(step.line.site_id);
   }
-  for (auto row = database.query("SELECT call_ns, return_ns, stream_id, site_id FROM _synchronizations "
-                                 "WHERE process_id = ?1 ORDER BY return_ns",
-                                 process_id);
+  read_waits(process_id);
+}
+
+void Itinerary::read_launches(int64_t process_id) {
+  int64_t last_thread = 0;
+  std::set<std::pair<int64_t, int64_t>> in_statement;  // stacks and kernels
+  for (auto row = catalog_.database().query(analysis_file("plan/launch_calls.sql"), process_id);
        row.step();) {
-    waits.push_back(
-        {row.integer(0), row.integer(1), row.integer(2), {row.integer(3), ++waits_on_line[row.integer(3)]}});
+    Step step{.id = row.integer(0),
+              .time_ns = row.integer(1),
+              .stream_id = row.integer(4),
+              .line = {row.integer(3)},
+              .is_graph = row.integer(6) != 0};
+    const bool is_same_thread =
+        std::exchange(last_thread, row.integer(5)) == row.integer(5) && !launches.empty();
+    has_one_order &= is_same_thread || launches.empty();
+    if (step.is_graph && is_same_thread && launches.back().time_ns == step.time_ns) {
+      graph_node_calls_[step.id] = std::ssize(launches);
+      continue;
+    }
+    // A node's stack is that of its capture.
+    number(step, SiteKind::launch, step.is_graph ? 0 : row.integer(2));
+
+    // One call of a library can launch several kernels. The next call begins where one of them comes again.
+    const std::pair kernel(row.integer(2), row.integer(7));
+    const bool goes_on = is_same_thread && launches.back().place == step.place &&
+                         launches.back().line.site_id == step.line.site_id &&
+                         !in_statement.contains(kernel) &&
+                         !mentions_launch(catalog_.site(step.line.site_id).source_text);
+    if (!goes_on) in_statement.clear();
+    in_statement.insert(kernel);
+    step.line.number = launches_on_line[step.line.site_id] += goes_on ? 0 : 1;
+    launches.push_back(step);
+  }
+  has_one_order &= !catalog_.database().integer(analysis_file("plan/other_launcher.sql"), process_id);
+}
+
+void Itinerary::read_waits(int64_t process_id) {
+  for (auto row = catalog_.database().query(analysis_file("plan/waits.sql"), process_id); row.step();) {
+    Wait wait{row.integer(0), row.integer(1), row.integer(2), {row.integer(3)}};
+    const int64_t last = launches_before(wait.call_ns);
+    // A library's own wait is part of the call that launched.
+    if (last > 0 && launch(last).line.site_id == wait.line.site_id) {
+      wait.line = launch(last).line;
+      waits_on_line[wait.line.site_id] = launches_on_line[wait.line.site_id];
+    } else {
+      wait.line.number = ++waits_on_line[wait.line.site_id];
+    }
+    waits.push_back(wait);
   }
 }
 

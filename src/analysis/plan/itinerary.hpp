@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -65,9 +66,13 @@ class Itinerary {
   std::vector<Wait> waits;              // in the order that they returned
   std::map<CallPlace, int64_t> calls;
   std::map<int64_t, int64_t> launches_on_line, allocations_on_line, waits_on_line;  // by site
-  bool has_one_order = true;  // false if several threads launch
+  std::set<int64_t> lines_with_siblings;  // sites whose allocations live side by side, so that their variable
+                                          // names no single one
+  bool has_one_order = true;              // false if several threads or processes launch
 
  private:
+  void read_launches(int64_t process_id);
+  void read_waits(int64_t process_id);
   void number(Step& step, record::SiteKind kind, int64_t stack_id);
 
   store::Catalog& catalog_;

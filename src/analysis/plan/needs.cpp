@@ -67,8 +67,7 @@ class History {
       if (need.wait != nullptr && has_time_to_overlap(need)) need.action = HintAction::to_host_async;
     }
     std::erase_if(needs_, [](const Need& need) {
-      const bool to_host = need.action == HintAction::to_host || need.action == HintAction::to_host_async;
-      return total_size(need.ranges) < (to_host ? findings::kLeastPrefetchBytes : 1);
+      return total_size(need.ranges) < (moves_to_host(need.action) ? findings::kLeastPrefetchBytes : 1);
     });
     return std::move(needs_);
   }

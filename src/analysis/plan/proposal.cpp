@@ -22,8 +22,6 @@ constexpr size_t kMostAdvice = 3;
 // Every hint of a site is looked at on each of its calls.
 constexpr size_t kMostHints = 512;
 
-bool is_advice(const Need& need) { return need.action >= HintAction::read_mostly; }
-
 // One group for each site and action, and one for groups whose moments overlap, since no clock could tell
 // them apart.
 std::vector<Needs> group_needs(const std::vector<Need>& needs) {
@@ -39,7 +37,7 @@ std::vector<Needs> group_needs(const std::vector<Need>& needs) {
   Needs prefetches;
   for (const Need& need : needs) {
     leader_of(need);
-    if (!is_advice(need)) prefetches.push_back(&need);
+    if (!is_advice(need.action)) prefetches.push_back(&need);
   }
   std::ranges::sort(prefetches, {}, [](const Need* need) { return need->moments.low; });
   const Need* longest = nullptr;
@@ -185,7 +183,7 @@ Proposal propose(const store::Database& database) {
 
   size_t advice = 0;
   for (Needs& group : group_needs(needs)) {
-    Fix fix{.is_advice = is_advice(*group.front())};
+    Fix fix{.is_advice = is_advice(group.front()->action)};
     if (fix.is_advice && ++advice > kMostAdvice) continue;
     fix.hints = places.hints_for(group);
     if (group.empty()) continue;

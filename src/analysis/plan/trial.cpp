@@ -170,7 +170,7 @@ std::vector<Mismatch> mismatches(const record::Plan& plan, const record::PlanOut
     if (const int64_t bytes = outcome.other_bytes[index]) {
       found.push_back(
           {fmt::format("`{}` had {}, not {}", buffer.name, counted(bytes, "byte"), count_text(buffer.bytes)),
-           true});
+           outcome.buffers_found[index] == 0});
     }
   }
   return found;

@@ -141,7 +141,11 @@ void Follower::on_allocation(const Call& call, uint64_t address, int64_t bytes) 
       const Plan::Buffer& buffer = plan_.buffers[index];
       if (!buffer.calls.contains(number)) continue;
       addresses_[index] = bytes == buffer.bytes ? address : 0;
-      if (bytes != buffer.bytes) outcome_.other_bytes[index] = bytes;
+      if (bytes == buffer.bytes) {
+        ++outcome_.buffers_found[index];
+      } else {
+        outcome_.other_bytes[index] = bytes;
+      }
     }
     for (const Plan::Hint* hint : site->hints) {
       if (hint->calls.contains(number)) now.push_back({hint, call.data->context, CU_STREAM_LEGACY});
@@ -177,7 +181,16 @@ void Follower::inject(const Call& call, std::span<const Due> due, std::unique_lo
     }
   }
   lock.unlock();
-  for (const Injection& injection : injections) count(injector_.inject(call, injection));
+  // One that blocks must not wait for one that need not.
+  std::ranges::stable_sort(injections, {}, &Injection::action);
+  // Behind unfinished work, a prefetch to the host could make the program wait for a kernel that waits for
+  // it.
+  const auto first_to_host = std::ranges::find_if(injections, record::moves_to_host, &Injection::action);
+  const bool is_busy = first_to_host != injections.end() && !is_idle(first_to_host->stream);
+  for (const Injection& injection : injections) {
+    count(is_busy && record::moves_to_host(injection.action) ? HintResult::busy
+                                                             : injector_.inject(call, injection));
+  }
 }
 
 }  // namespace uvmprof::cupti::hints

@@ -82,6 +82,8 @@ bool is_capturing(CUstream stream) {
          status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+bool is_idle(CUstream stream) { return UVMPROF_DRIVER(cuStreamQuery, stream) == CUDA_SUCCESS; }
+
 bool Injector::reserve(CUdevice device, uint64_t bytes) {
   std::unique_lock lock(mutex_);
   Room& room = rooms_[device];

@@ -20,6 +20,7 @@ struct Injection {
 };
 
 bool is_capturing(CUstream stream);
+bool is_idle(CUstream stream);
 
 class Injector {
  public:

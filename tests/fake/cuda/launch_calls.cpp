@@ -99,6 +99,13 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* state) {
   });
 }
 
+CUresult cuStreamQuery(CUstream handle) {
+  return DRIVER(cuStreamQuery, handle).run([&](Context& context) {
+    Stream& stream = resolve(context, handle);
+    return is_idle(stream) ? synchronize(context, &stream) : CUDA_ERROR_NOT_READY;
+  });
+}
+
 CUresult cuStreamSynchronize(CUstream stream) {
   return DRIVER(cuStreamSynchronize, stream).run([&](Context& context) {
     return synchronize(context, &resolve(context, stream));

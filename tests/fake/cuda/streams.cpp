@@ -84,6 +84,13 @@ void enqueue(Stream& stream, const std::shared_ptr<Work>& work) {
   streams.changed.notify_all();
 }
 
+bool is_idle(const Stream& stream) {
+  Streams& streams = instance<Streams>();
+  const std::lock_guard lock(streams.mutex);
+  return !has_work_before(streams, streams.enqueued,
+                          [&](const Stream& other) { return waits_for(stream, other); });
+}
+
 CUresult synchronize(Context& context, Stream* stream) {
   Streams& streams = instance<Streams>();
   std::unique_lock lock(streams.mutex);

@@ -38,6 +38,7 @@ void enqueue(Stream& stream, const std::shared_ptr<Work>& work);
 // Waits for one stream, or with none for all of the context's, and returns the context's error.
 CUresult synchronize(Context& context, Stream* stream);
 
+bool is_idle(const Stream& stream);
 bool has_unsynchronized_kernel();
 
 }  // namespace fake
