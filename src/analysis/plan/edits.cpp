@@ -138,7 +138,7 @@ class Statements {
     calls_.try_emplace(code, calls_.size(), Calls()).first->second.second.add(call);
   }
 
-  std::string text(int64_t all_calls) const {
+  std::string text(int64_t all_calls, bool is_script) const {
     std::map<size_t, std::pair<std::string, Calls>> in_order;
     for (const auto& [code, entry] : calls_) in_order[entry.first] = {code, entry.second};
     std::map<Calls, std::vector<std::string>> groups;
@@ -147,18 +147,21 @@ class Statements {
     std::vector<std::string> lines;
     for (const auto& [calls, codes] : groups) {
       const bool always = calls.count() == all_calls;
-      if (!always)
+      const bool in_block = !always && !is_script;
+      if (!always && is_script)
+        lines.push_back("# Only at these runs of the line, counted from 1: " + calls.text());
+      if (in_block)
         lines.push_back(fmt::format("if (static long uvm_call = 0; ++uvm_call, {}) {{", condition(calls)));
       std::istringstream body(store::joined_lines(codes));
       const auto first = std::ssize(lines);
       for (std::string line; std::getline(body, line);) {
         // These are needed only once, at the end.
         const bool closes = line.starts_with("//") || line.starts_with("cudaStreamSynchronize");
-        if (!always) line.insert(0, "  ");
+        if (in_block) line.insert(0, "  ");
         if (closes) lines.erase(std::remove(lines.begin() + first, lines.end(), line), lines.end());
         lines.push_back(line);
       }
-      if (!always) lines.emplace_back("}");
+      if (in_block) lines.emplace_back("}");
     }
     return store::joined_lines(lines);
   }
@@ -189,12 +192,13 @@ std::vector<Edit> edits_for(store::Catalog& catalog, const Itinerary& itinerary,
                                  "after the wait at "};
     // The line of a graph's node is not where the graph is launched.
     const store::Site& site = catalog.site(anchor == Anchor::graph ? 0 : site_id);
-    edits.push_back({.file = site.file,
-                     .line = site.line,
-                     .goes_before = anchor == Anchor::launch || anchor == Anchor::graph,
-                     .place = kPlaces[static_cast<size_t>(anchor)] + store::place_text(catalog, site_id),
-                     .source_text = site.source_text,
-                     .code = statements.text(totals.at(site_id))});
+    edits.push_back(
+        {.file = site.file,
+         .line = site.line,
+         .goes_before = anchor == Anchor::launch || anchor == Anchor::graph,
+         .place = kPlaces[static_cast<size_t>(anchor)] + store::place_text(catalog, site_id),
+         .source_text = site.source_text,
+         .code = statements.text(totals.at(site_id), catalog.site(site_id).file.ends_with(".py"))});
   }
   return edits;
 }
