@@ -1,6 +1,8 @@
 // Writes a journal of a made-up program, for timing everything that needs no GPU.
 //
-//   synthetic_journal DIRECTORY faults|launches|allocations COUNT
+//   synthetic_journal DIRECTORY faults|launches|allocations FAULTS
+//
+// `faults` has few launches and allocations. The others have one of them for every ten faults.
 #include <sys/stat.h>
 
 #include <cstdio>
@@ -20,6 +22,8 @@ constexpr uint64_t kBase = 0x7f00'0000'0000;
 constexpr uint32_t kThread = 100;
 constexpr uint32_t kPlaces = 16;
 constexpr ProcessorIndex kGpu = 1;
+constexpr uint64_t kSlots = 1000;
+constexpr uint64_t kSlotBytes = 64 * kPage;
 
 class Program {
  public:
@@ -149,27 +153,33 @@ void write_faults(Program& program, uint64_t count) {
   }
 }
 
-void write_launches(Program& program, uint64_t count) {
-  program.allocate(0, kBase, 1 << 20);
-  for (uint64_t index = 0; index < count; ++index) {
-    const uint32_t launch = program.launch(index % kPlaces, kBase, 7);
-    program.ran(launch, program.now());
-    if (index % 100 == 99) program.synchronize();
-  }
+// A launch that raises ten faults.
+void fault_once(Program& program, uint64_t index, uint64_t address) {
+  const uint32_t launch = program.launch(index % kPlaces, address, 7);
+  const int64_t start_ns = program.now();
+  program.fault_in(address, 10);
+  program.ran(launch, start_ns);
+  if (index % 100 == 99) program.synchronize();
 }
 
-// A thousand are live at a time, and one in a hundred is used.
-void write_allocations(Program& program, uint64_t count) {
-  constexpr uint64_t kLive = 1000;
-  constexpr uint64_t kBytes = 16 * kPage;
-  for (uint64_t index = 0; index < count; ++index) {
-    const uint64_t address = kBase + index % kLive * kBytes;
-    if (index >= kLive) program.free(address);
-    program.allocate(index % kPlaces, address, kBytes);
-    if (index % 100 != 0) continue;
-    const uint32_t launch = program.launch(index % kPlaces, address, 7);
+void write_launches(Program& program, uint64_t faults) {
+  program.allocate(0, kBase, kSlots * kSlotBytes);
+  for (uint64_t index = 0; index < faults / 10; ++index)
+    fault_once(program, index, kBase + index % kSlots * kSlotBytes);
+}
+
+// Each launch raises ten faults on each of a hundred new allocations.
+void write_allocations(Program& program, uint64_t faults) {
+  constexpr uint64_t kPerLaunch = 100;
+  for (uint64_t index = 0; index < faults / 10; index += kPerLaunch) {
+    const auto address = [&](uint64_t offset) { return kBase + (index + offset) % kSlots * kSlotBytes; };
+    for (uint64_t offset = 0; offset < kPerLaunch; ++offset) {
+      if (index >= kSlots) program.free(address(offset));
+      program.allocate(offset % kPlaces, address(offset), kSlotBytes);
+    }
+    const uint32_t launch = program.launch(index / kPerLaunch % kPlaces, address(0), 7);
     const int64_t start_ns = program.now();
-    program.fault_in(address, 4);
+    for (uint64_t offset = 0; offset < kPerLaunch; ++offset) program.fault_in(address(offset), 10);
     program.ran(launch, start_ns);
     program.synchronize();
   }
@@ -186,7 +196,7 @@ int main(int argc, char** argv) {
   const auto journal =
       write != nullptr && mkdir(argv[1], 0700) == 0 ? JournalWriter::create(argv[1]) : nullptr;
   if (!journal) {
-    std::fputs("usage: synthetic_journal NEW_DIRECTORY faults|launches|allocations COUNT\n", stderr);
+    std::fputs("usage: synthetic_journal NEW_DIRECTORY faults|launches|allocations FAULTS\n", stderr);
     return 2;
   }
   Program program(*journal);

@@ -25,6 +25,12 @@ BulkWriter::Table& BulkWriter::table(const std::string& name, const std::string&
   return table;
 }
 
+BulkWriter::Table& BulkWriter::numbered_table(const std::string& name, int64_t highest_id) {
+  Table& numbered = table(name);
+  numbered.highest_id_ = highest_id;
+  return numbered;
+}
+
 void BulkWriter::submit(Table& table) {
   Table::Rows rows = std::exchange(table.rows_, {});
   rows.table = &table;
@@ -92,17 +98,25 @@ Statement& BulkWriter::statement(const Table::Rows& rows, size_t count) {
 }
 
 void BulkWriter::insert(const Table::Rows& rows) {
+  std::optional<int64_t>& highest_id = rows.table->highest_id_;
   const Table::Cell* cell = rows.cells.data();
   for (size_t left = rows.cells.size() / rows.columns; left > 0;) {
     const size_t count = left >= kRowsPerStatement ? kRowsPerStatement : 1;
     Statement& insert = statement(rows, count).bind();
     sqlite3_stmt* handle = insert.handle();
-    for (int position = 1, last = static_cast<int>(count * rows.columns); position <= last;
-         ++position, ++cell) {
-      if (cell->text == &Table::kIntegerMarker) {
-        sqlite3_bind_int64(handle, position, cell->number);
-      } else {
-        sqlite3_bind_text(handle, position, cell->text, static_cast<int>(cell->number), SQLITE_STATIC);
+    int position = 0;
+    for (size_t row = 0; row < count; ++row) {
+      for (size_t column = 0; column < rows.columns; ++column, ++cell) {
+        ++position;
+        if (column == 0 && highest_id && cell->number == *highest_id + 1) {
+          // Left to pick the next id itself, SQLite appends without searching the table.
+          sqlite3_bind_null(handle, position);
+        } else if (cell->text == &Table::kIntegerMarker) {
+          sqlite3_bind_int64(handle, position, cell->number);
+        } else {
+          sqlite3_bind_text(handle, position, cell->text, static_cast<int>(cell->number), SQLITE_STATIC);
+        }
+        if (column == 0 && highest_id) highest_id = std::max(*highest_id, cell->number);
       }
     }
     insert.step();

@@ -66,6 +66,7 @@ class BulkWriter {
     BulkWriter* writer_ = nullptr;
     std::string name_;
     std::string on_conflict_;
+    mutable std::optional<int64_t> highest_id_;  // of a table whose first column is its rowid
     Rows rows_{};
   };
 
@@ -75,6 +76,9 @@ class BulkWriter {
 
   // `on_conflict` is an upsert clause, if the table needs one.
   Table& table(const std::string& name, const std::string& on_conflict = {});
+
+  // For a table whose first column is its rowid, and whose highest so far is `highest_id`.
+  Table& numbered_table(const std::string& name, int64_t highest_id);
 
   // Inserts what is left. Throws if any insert failed, as adding rows may before that.
   void finish();

@@ -161,12 +161,13 @@ Link inherit_launches(Attribution& attribution, bool trusts_clocks) {
   return link;
 }
 
-void choose_launch(const Attribution& attribution, Link link_if_one, Verdict& verdict) {
+void choose_launch(const Attribution& attribution, Link link_if_one, bool is_inherited, Verdict& verdict) {
   std::vector<Launch*> kept;
   for (const Candidate& candidate : attribution.launches) {
     if (candidate.is_kept()) kept.push_back(candidate.launch.get());
   }
-  if (kept.empty()) {
+  // One of two takers may have had no launch at all.
+  if (kept.empty() || link_if_one >= Link::none) {
     verdict.launch_link = verdict.stream_link = std::max(link_if_one, attribution.no_launch_link);
     return;
   }
@@ -184,7 +185,7 @@ void choose_launch(const Attribution& attribution, Link link_if_one, Verdict& ve
                   [&](const Candidate& other) { return other.launch->stream != verdict.stream; });
   if (verdict.stream == 0) {
     verdict.stream_link = all_share(&Launch::stream) ? Link::none : Link::ambiguous;
-  } else if (kept.size() < attribution.launches.size() && !was_ever_in_doubt) {
+  } else if (!is_inherited && !was_ever_in_doubt) {
     verdict.stream_link = attribution.best_launch_link;
   } else {
     verdict.stream_link = link_if_one < Link::ambiguous ? link_if_one : Link::inferred;
@@ -235,7 +236,7 @@ const Verdict& settle(Attribution& attribution, bool trusts_clocks) {
     link_if_one = std::max({link_if_one, Link::inferred, attribution.best_allocation_link});
   }
   Verdict verdict;
-  choose_launch(attribution, link_if_one, verdict);
+  choose_launch(attribution, link_if_one, is_inherited, verdict);
   choose_allocation(attribution, !is_inherited && attribution.allocations.size() > 1, verdict);
   return attribution.verdict.emplace(std::move(verdict));
 }

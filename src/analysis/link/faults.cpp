@@ -175,6 +175,13 @@ void Faults::add(const record::Replay& replay) {
 }
 
 Cause Faults::cause_on_gpu(record::ProcessorIndex processor, AddressRange range, int64_t until_ns) {
+  // A CPU fault on a page that now leaves the host was served before, and what comes back later is not for
+  // it.
+  for (size_t index = open_on_cpu_.size(); index-- > 0;) {
+    Pending& open = *open_on_cpu_[index];
+    const bool was_on_host = open.fault.moved_bytes > 0 || open.fault.first_touch != false;
+    if (was_on_host && range.contains(open.fault.address)) close_cpu(open, until_ns);
+  }
   Cause cause;
   for (Batch& batch : batches_) {
     if (batch.processor != processor) continue;

@@ -47,8 +47,7 @@ LaunchPtr LaunchFactory::make_one(const record::Launch& call, const record::Work
   launch->pointers.reserve(arguments.size());
   for (const record::Argument& word : arguments) {
     Pointer& pointer = launch->pointers.emplace_back(Pointer{word, space_.at(word.value)});
-    // One past the end of a live allocation is a fine pointer, whatever used to be there.
-    if (pointer.allocation || !space_.ended_at(word.value) || space_.at(word.value - 1)) continue;
+    if (pointer.allocation || !space_.ended_at(word.value)) continue;
     pointer.allocation = space_.ended_at(word.value);
     pointer.dangling = true;
   }

@@ -9,8 +9,6 @@ using namespace record;
 
 // How long past the watermark a launch waits for GPU times that were expected and have not come.
 constexpr int64_t kExecutionPatienceNs = 2 * kSecond;
-// A managed variable is filled as the context is created, but reported only when its module is first used.
-constexpr int64_t kVariableLeadNs = 5 * kSecond;
 // Only a damaged record is later, and arithmetic on such a time could overflow.
 constexpr int64_t kLatestEventNs = int64_t{1} << 61;
 constexpr size_t kMostAttributions = 1 << 15;
@@ -28,8 +26,7 @@ void ProcessLinker::accept(View view) {
       order_.advance(std::max<int64_t>(record.events_ns, 0));
       link_ready_events();
     } else if constexpr (std::is_same_v<Record, Variable>) {
-      const int64_t lead_ns = record.kind == MemoryKind::managed ? kVariableLeadNs : 0;
-      variables_.emplace(std::clamp<int64_t>(record.loaded_ns, 0, kLatestEventNs) - lead_ns, record);
+      if (record.loaded_ns >= 0) variables_.emplace(record.loaded_ns, record);
     } else if constexpr (requires { process_.code.define(record, tail...); }) {
       process_.code.define(record, tail...);
     } else if constexpr (requires { incidents_.define(record); }) {
@@ -64,18 +61,31 @@ void ProcessLinker::link_ready_events() {
 }
 
 void ProcessLinker::admit_variables(int64_t now_ns) {
-  for (auto next = variables_.begin(); next != variables_.end() && next->first <= now_ns;) {
-    const bool is_early = next->second.loaded_ns > now_ns && space_.at(next->second.address);
-    if (!is_early) space_.add_variable(next->second);
-    next = is_early ? std::next(next) : variables_.erase(next);
+  while (!variables_.empty() && variables_.begin()->first <= now_ns) {
+    space_.add_variable(variables_.extract(variables_.begin()).mapped());
   }
+}
+
+// A managed variable is filled as the context is created, but reported only when its module is first used.
+void ProcessLinker::admit_variables_early(const CpuFault& fault) {
+  const AddressRange page = AddressRange::sized(fault.address, process_.page_bytes());
+  std::erase_if(variables_, [&](const auto& entry) {
+    const Variable& variable = entry.second;
+    const bool is_touched = variable.kind == MemoryKind::managed && !space_.at(variable.address) &&
+                            AddressRange::sized(variable.address, variable.bytes).overlaps(page);
+    if (is_touched) space_.add_variable(variable);
+    return is_touched;
+  });
 }
 
 void ProcessLinker::link(View event) {
   ProcessCode& code = process_.code;
   event.visit(Overloaded{
       [&](const GpuFault& entry) { faults_.add(entry); },
-      [&](const CpuFault& fault) { faults_.add(fault); },
+      [&](const CpuFault& fault) {
+        if (!variables_.empty()) admit_variables_early(fault);
+        faults_.add(fault);
+      },
       [&](const SampledBatch& batch) { faults_.add(batch); },
       [&](const Replay& replay) { faults_.add(replay); },
       [&](const Migration& migration) { migrations_.add(migration); },

@@ -28,13 +28,14 @@ class ProcessLinker {
   void link_window(const record::Window& window);
   void forget_pages(const Allocation& ended);
   void admit_variables(int64_t now_ns);
+  void admit_variables_early(const record::CpuFault& fault);
   void flush_groups();
 
   Process& process_;
   EventOrder order_;
   Executions executions_;
   record::Watermark watermark_{};
-  std::multimap<int64_t, record::Variable> variables_;  // by the time from which they may exist
+  std::multimap<int64_t, record::Variable> variables_;  // not yet loaded, by time
 
   // In this order, so that whatever holds an allocation is destroyed before the address space.
   AddressSpace space_{process_};

@@ -36,8 +36,8 @@ class Tables {
   class Numbered {
    public:
     Numbered(Tables& tables, const std::string& name)
-        : rows_(tables.writer_.table(name)),
-          last_id_(tables.database_.integer("SELECT max(id) FROM " + name).value_or(0)) {}
+        : last_id_(tables.database_.integer("SELECT max(id) FROM " + name).value_or(0)),
+          rows_(tables.writer_.numbered_table(name, last_id_)) {}
 
     Id next_id() { return ++last_id_; }
 
@@ -53,8 +53,8 @@ class Tables {
     }
 
    private:
-    Rows& rows_;
     Id last_id_;
+    Rows& rows_;
   };
 
   Tables(store::Database& database, const BuildOptions& options)

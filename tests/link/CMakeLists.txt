@@ -1,0 +1,1 @@
+uvmprof_test(link test_support)
