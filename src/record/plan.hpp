@@ -27,9 +27,9 @@ class Calls {
     int64_t first;
     int64_t last;
     int64_t step;
-    auto operator<=>(const Run&) const = default;
+    auto operator<=>(const Run&) const = default;  // NOLINT(modernize-use-nullptr)
   };
-  auto operator<=>(const Calls&) const = default;
+  auto operator<=>(const Calls&) const = default;  // NOLINT(modernize-use-nullptr)
 
   std::vector<Run> runs;  // in order, and apart
 };

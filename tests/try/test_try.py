@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import sys
+from pathlib import Path
 
-from fake_gpu import APP, MIB, UVMPROF, FakeGpuTest, line_in, truth
+from fake_gpu import APP, MIB, TREE, UVMPROF, FakeGpuTest, line_in, truth
 
 # Faults so slow that no noise can hide what a prefetch saves.
 SLOW_FAULTS = "fault_us=8000"
@@ -123,3 +125,15 @@ class TryTest(FakeGpuTest):
                 self.assertIn(cause, result.stderr)
                 self.assertNotIn("sum ", result.stdout + result.stderr)
         self.assertEqual((self.folder / "taken.plan").read_text(), "mine")
+
+    def test_the_benchmark_times_blanket_prefetching_as_try_times_its_plan(self):
+        script = Path(__file__).resolve().parents[2] / "bench/hints.py"
+        options = ("--keep", self.folder, "--rounds", "1", "--check-pattern", "sum.*")
+        result = self.execute(
+            sys.executable, "-B", script, TREE, *options, "--program", f"{APP} upload=2", fake=SLOW_FAULTS
+        )
+        self.assertEqual(result.status, 0, result.stderr)
+        name, tried, blanket, *_, check = result.stdout.splitlines()[3].replace("|", " ").split()
+        self.assertEqual((name, check), ("fake_app-upload=2", "same"))
+        self.assertGreater(float(tried), 1)
+        self.assertGreater(float(blanket), 0)

@@ -17,7 +17,7 @@ struct CallPlace {
   record::SiteKind kind{};
   std::string module;
   uint64_t offset = 0;
-  auto operator<=>(const CallPlace&) const = default;
+  auto operator<=>(const CallPlace&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // A call, as the source shows it. A compiler may make several instructions of one line.
