@@ -287,6 +287,20 @@ TEST(Findings, PingPong) {
   EXPECT_EQ(turns(kUpdate, Access::write, kSize, 2).findings(), "upload_by_fault,x; readback_by_fault,x");
 }
 
+TEST(Findings, RanksFoldIntoOneFindingAndAnApproximateLineIsSaidToBe) {
+  store::Database database = turns(kUpdate, Access::write).ended();
+  turns(kUpdate, Access::write, 2 * kSize).link_into(database);
+  database.execute(
+      "UPDATE _processes SET run_id = 1, rank = id - 1; UPDATE _fault_groups SET line_link = 'approximate';"
+      "UPDATE _allocations SET (site_id, name_id) = (SELECT site_id, name_id FROM _allocations WHERE id = 1);"
+      "UPDATE _fault_groups SET site_id = (SELECT min(site_id) FROM _fault_groups) WHERE site_id IS NOT NULL;"
+      "UPDATE _migration_groups SET site_id = (SELECT min(site_id) FROM _fault_groups) WHERE site_id IS NOT "
+      "NULL");
+  analysis::conclude(database);
+  EXPECT_TRUE(says(diagnosis(database),
+                   {"1 finding", "Library code called near app.cu:30", "2 processes", "most in rank 1"}));
+}
+
 TEST(Findings, StreamingThroughABufferIsNotPingPong) {
   Program run = with_x();
   for (uint64_t chunk = kX; chunk < kX + kSize; chunk += MiB) {

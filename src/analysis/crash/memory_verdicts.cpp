@@ -36,7 +36,8 @@ std::string managed_peaks_line(const Scene& scene) {
   std::vector<std::string> texts;
   std::ranges::transform(peaks, std::back_inserter(texts), bytes_text);
   return fmt::format(
-      "Over the run, live managed memory peaked at {}: {}. The view live_memory has every change.",
+      "From the start of the run to its end, live managed memory peaked at {}: {}. The view live_memory has "
+      "every change.",
       store::listed(texts), peaks.back() > peaks.front() ? "it grew" : "it did not grow, so this is no leak");
 }
 
@@ -66,14 +67,15 @@ std::vector<std::string> history_lines(const Scene& scene, int64_t allocation_id
 }
 
 std::string vendor_report_line(const Scene& scene) {
-  constexpr const char* kSql =
-      "SELECT id, ordinal, name FROM _devices WHERE process_id = ?1 AND id IN "
-      "(SELECT device_id FROM _fatal_faults UNION SELECT device_id FROM _launch_shapes) ORDER BY ordinal";
   std::vector<std::string> facts;
-  for_each_row(scene.database().query(kSql, scene.process.id), [&](const NamedRow& row) {
-    const char* mark = row.integer("id") == scene.failure.device_id ? ", which failed first" : "";
-    facts.push_back(fmt::format("GPU {} ({}{})", row.integer("ordinal"), printable(row.text("name")), mark));
-  });
+  for_each_row(scene.database().query(analysis_file("crash/used_gpus.sql"), scene.process.id),
+               [&](const NamedRow& row) {
+                 const char* mark = row.integer("id") == scene.failure.device_id ? ", which failed first"
+                                    : row.integer("failed") != 0                 ? ", which failed too"
+                                                                                 : "";
+                 facts.push_back(
+                     fmt::format("GPU {} ({}{})", row.integer("ordinal"), printable(row.text("name")), mark));
+               });
   if (!scene.process.driver_version.empty())
     facts.push_back("driver " + printable(scene.process.driver_version));
   if (!scene.process.cuda_version.empty()) facts.push_back("CUDA " + printable(scene.process.cuda_version));
@@ -143,9 +145,11 @@ Verdict failure_on_live_memory(const Scene& scene, int64_t allocation_id, std::v
     return verdict;
   }
   verdict.headline = deed + " while it was live, and yet the access failed.";
+  const int64_t offset = std::max<int64_t>(*failure.address - allocation.address, 0);
+  const bool is_last = allocation.bytes - offset <= scene.process.page_bytes;
   verdict.facts.push_back(
-      fmt::format("{} is {} into the buffer.", store::capitalized(location_text(failure)),
-                  bytes_text(std::max<int64_t>(*failure.address - allocation.address, 0))));
+      fmt::format("{} is {}.", store::capitalized(location_text(failure)),
+                  is_last ? "at the buffer's end" : bytes_text(offset) + " into the buffer"));
   if (failure.on_gpu && allocation.kind == "device" && allocation.device_id != 0 && failure.device_id != 0 &&
       allocation.device_id != failure.device_id) {
     verdict.facts.push_back(fmt::format("It is memory of {}, and the access came from {}.",
@@ -164,7 +168,7 @@ Verdict failure_on_live_memory(const Scene& scene, int64_t allocation_id, std::v
   append(verdict.facts,
          {live_totals_line(scene, failure.time_ns), managed_peaks_line(scene), vendor_report_line(scene)});
   verdict.fix =
-      "Try a newer driver. If it still fails, send NVIDIA this text, the profile and the output of "
+      "Use a newer driver. If it still fails, send NVIDIA this text, the profile and the output of "
       "nvidia-bug-report.sh.";
   verdict.sanitizer_helps = failure.on_gpu;
   return verdict;

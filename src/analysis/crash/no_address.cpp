@@ -10,7 +10,7 @@
 namespace uvmprof::analysis::crash {
 namespace {
 
-constexpr int64_t kIllegalAddress = 700;
+constexpr int64_t kAssert = 710;
 constexpr int64_t kMisalignedAddress = 716;
 constexpr int64_t kInvalidAddressSpace = 717;
 
@@ -18,7 +18,7 @@ const char* what_went_wrong(int64_t code) {
   switch (code) {
     case kIllegalAddress: return "used an illegal address";
     case 702: return "ran for longer than the system allows";
-    case 710: return "failed an assert";
+    case kAssert: return "failed an assert";
     case 714: return "overflowed or corrupted its stack";
     case 715: return "ran an illegal instruction";
     case kMisalignedAddress: return "used a misaligned address";
@@ -83,7 +83,8 @@ Verdict judge_without_address(const Scene& scene) {
   Verdict verdict{.word = "no_address", .suspects = holders(scene, telling), .sanitizer_helps = true};
   verdict.headline = fmt::format("{} {}.", culprit_text(scene, verdict.suspects), what_went_wrong(code));
   verdict.facts = {why_no_address(scene)};
-  verdict.fix = "Find the line inside the kernel with compute-sanitizer.";
+  verdict.fix = code == kAssert ? "Read the assert's own message in the program's output."
+                                : "Check the indices and the pointers that the kernel uses.";
   if (flawed.empty()) {
     if (!scene.suspects.empty())
       verdict.facts.emplace_back("No pointer argument that was recorded explains it.");

@@ -16,7 +16,8 @@ using store::for_each_row;
 using store::NamedRow;
 
 bool died_of_bad_access(const store::Process& process) {
-  return process.signal == SIGSEGV || process.signal == SIGBUS;
+  const int64_t signal = process.signal.value_or(0);
+  return signal == SIGSEGV || signal == SIGBUS;
 }
 
 // Garbage collectors and the like take these signals and go on, while a crash handler reports and exits.
@@ -83,7 +84,6 @@ void add_host_line(const Scene& scene, Failure& fault, const std::optional<Failu
 
 // An error with no fatal fault. The driver raises an ordinary fault before it gives up on an address.
 Failure gpu_error(const Scene& scene, const FailedCall& call) {
-  constexpr int64_t kIllegalAddress = 700;
   Failure failure{.evidence = Evidence::failed_call, .time_ns = call.time_ns, .on_gpu = true};
   if (call.code != kIllegalAddress) return failure;
   for_each_row(scene.database().query(analysis_file("crash/stray_fault.sql"), scene.process.id, call.time_ns),
@@ -102,7 +102,7 @@ Failure gpu_error(const Scene& scene, const FailedCall& call) {
 }  // namespace
 
 bool FailedCall::is_sticky() const {
-  return code == 700 || code == 702 || code == 710 || (code >= 714 && code <= 719);
+  return code == kIllegalAddress || code == 702 || code == 710 || (code >= 714 && code <= 719);
 }
 
 std::string FailedCall::error_text() const {

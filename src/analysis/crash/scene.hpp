@@ -9,6 +9,8 @@
 
 namespace uvmprof::analysis::crash {
 
+inline constexpr int64_t kIllegalAddress = 700;
+
 struct FailedCall {
   int64_t id = 0;
   int64_t time_ns = 0;

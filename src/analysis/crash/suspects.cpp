@@ -132,7 +132,7 @@ std::vector<std::string> suspect_lines(const Scene& scene, const std::vector<Sus
   } else {
     const store::Launch& launch = scene.catalog.launch(suspects[0].launch_id);
     const std::string which = all == 1
-                                  ? "the only one unfinished"
+                                  ? "the only one unfinished on that GPU"
                                   : "singled out by its arguments among " + count_text(all) + " unfinished";
     return {
         source_line(scene.catalog, "Launched", launch.site_id),

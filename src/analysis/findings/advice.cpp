@@ -53,9 +53,9 @@ std::string Subject::buffers() const {
 std::string Subject::kernel() const { return launch_text(catalog, launch.id); }
 
 std::string Subject::host_code() const {
-  return down.site_id == 0 ? "host code"
-                           : "host code at " + host_code_text(catalog, down.site_id) +
-                                 inlined_at_text(catalog, down.stack_id);
+  if (down.site_id == 0) return "host code";
+  if (down.is_approximate) return "library code called near " + host_code_text(catalog, down.site_id);
+  return "host code at " + host_code_text(catalog, down.site_id) + inlined_at_text(catalog, down.stack_id);
 }
 
 std::string Subject::faults(int64_t count) {
@@ -135,7 +135,9 @@ Advice advise_on_first_touch(const Subject& subject) {
   } else {
     code.comment(fmt::format("Once, after the {} is allocated, make its pages on the GPU in one go:",
                              is_pooled ? "pool" : "buffer"));
-    code.prefetch(touched.widened_to(kBlockBytes), subject.up.to_device_id, 0);
+    // The last fault filled the pages around it too.
+    code.prefetch(touched.widened_to(touched.size() < kBlockBytes ? kLeastPrefetchBytes : kBlockBytes),
+                  subject.up.to_device_id, 0);
   }
   return subject.advice(
       subject.catalog.allocation(target_id).site_id,

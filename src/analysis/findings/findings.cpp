@@ -47,7 +47,7 @@ Place place_of(store::Catalog& catalog, const Symptom& symptom,
 
 void sort_unique(std::vector<int64_t>& ids) {
   std::ranges::sort(ids);
-  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 }
 
 std::optional<double> share_of_run(store::Catalog& catalog, const Finding& finding) {

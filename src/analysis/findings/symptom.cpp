@@ -122,7 +122,7 @@ class Rules {
     int64_t uploads = 0;
     for (const Visit* leg : trips.legs) {
       if (leg->mover == Mover::cpu_fault && sites.insert(leg->site_id).second) {
-        host_updates |= line_updates(leg->site_id, *cycle.buffer);
+        host_updates |= !leg->is_approximate && line_updates(leg->site_id, *cycle.buffer);
       }
       // A kernel that fills a table once does not make it less of a table.
       if (leg->mover != Mover::gpu_fault || uploads++ == 0) continue;

@@ -28,6 +28,7 @@ auto identity(const Visit& visit) {
 void absorb(Visit& visit, const Visit& part) {
   visit.certainty = std::max(visit.certainty, part.certainty);
   visit.wrote |= part.wrote;
+  visit.is_approximate |= part.is_approximate;
   visit.demanded |= part.demanded;
   visit.from_device_id = std::max(visit.from_device_id, part.from_device_id);
   visit.stack_id = std::max(visit.stack_id, part.stack_id);
@@ -50,10 +51,16 @@ int64_t turn_ns(const Visit& visit) { return visit.to_device_id != 0 ? visit.tim
 
 void join_parts(std::vector<Visit>& visits) {
   std::ranges::stable_sort(visits, {}, identity);
-  std::vector<Visit> whole;
-  for (const Visit& part : visits) add(whole, part);
-  if (!std::ranges::is_sorted(whole, {}, turn_ns)) std::ranges::stable_sort(whole, {}, turn_ns);
-  visits = std::move(whole);
+  size_t whole = 0;
+  for (const Visit& part : visits) {
+    if (whole > 0 && identity(visits[whole - 1]) == identity(part)) {
+      absorb(visits[whole - 1], part);
+    } else {
+      visits[whole++] = part;
+    }
+  }
+  visits.resize(whole);
+  if (!std::ranges::is_sorted(visits, {}, turn_ns)) std::ranges::stable_sort(visits, {}, turn_ns);
 }
 
 class TrafficReader {
@@ -138,6 +145,7 @@ class TrafficReader {
       visit.shape_id = row.next();
       visit.site_id = row.next();
       visit.stack_id = row.next();
+      visit.is_approximate = row.flag();
       visit.to_device_id = row.next();
       const bool is_first_touch = row.flag();
       const int64_t unsynchronized_id = row.next();

@@ -22,8 +22,9 @@ enum class Certainty : uint8_t { no_faults, shared_page, certain };
 struct Visit {
   Mover mover{};
   Certainty certainty = Certainty::no_faults;
-  bool wrote = false;     // as far as faults show: a write that follows a read raises none
-  bool demanded = false;  // some of its bytes were on a page that faulted, not only near one
+  bool wrote = false;           // as far as faults show: a write that follows a read raises none
+  bool demanded = false;        // some of its bytes were on a page that faulted, not only near one
+  bool is_approximate = false;  // its host line is only the nearest known one
   int64_t launch_id = 0;
   int64_t shape_id = 0;
   int64_t site_id = 0;         // of host code
