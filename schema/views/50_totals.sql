@@ -1,4 +1,4 @@
--- Paging summed in several ways, ready to read at any size. Always choose one grouping: the rows of each add up to the whole (for range, those of the outermost ranges do). A figure is NULL where it was not recorded, or where none was seen by a source that cannot prove there was none.
+-- Paging summed in several ways, ready to read at any size. Always choose one grouping: the rows of each add up to the whole (for range, those of the outermost ranges do; for the pairs, paging_ns can run slightly over where GPU faults were sampled). A figure is NULL where it was not recorded, or where none was seen by a source that cannot prove there was none.
 CREATE VIEW totals AS SELECT
   t.grouping,           -- allocation, site (of allocation), kernel, launch, stream, host_line, range, process, device, half, or the pairs host_line_site, kernel_site and device_site.
   t.position,           -- 1 for the grouping's costliest row, 2 for the next, and so on.

@@ -18,6 +18,7 @@ constexpr std::string_view kUnrecorded = "n/r";
 constexpr size_t kRowsToMeasure = 1000;
 constexpr size_t kGap = 2;
 constexpr size_t kNarrowestLabel = 12;
+constexpr size_t kLongestLabel = 1000;
 constexpr size_t kWidestPadding = 120;  // one huge value must not pad every other row
 
 bool is_measure(Unit unit) { return unit >= Unit::count; }
@@ -143,7 +144,8 @@ void TableWriter::add(const Row& row) {
   std::vector<std::string> texts;
   for (size_t index = 0; index < row.size(); ++index) {
     const Unit unit = columns_[index].unit;
-    texts.push_back(printable(cell_text(row[index], unit)));
+    const std::string text = cell_text(row[index], unit);
+    texts.push_back(printable(unit == Unit::raw ? text : clipped(text, kLongestLabel)));
     unrecorded_ |= is_measure(unit) && std::holds_alternative<std::monostate>(row[index]);
     const bool words = std::holds_alternative<std::string>(row[index]) && !is_measure(unit);
     if (words && widths_.empty()) numeric_[index] = false;

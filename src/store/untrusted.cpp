@@ -3,17 +3,29 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <climits>
+#include <ctime>
+
 #include "base/error.hpp"
 #include "store/schema.hpp"
 
 namespace uvmprof::store {
 namespace {
 
-constexpr int kLongestValueBytes = 16 << 20;
-constexpr int kStepsPerCheck = 100'000;
-// In steps of SQLite's virtual machine. The heaviest command takes about 10 for each byte.
-constexpr int64_t kFreeSteps = 100'000'000;
-constexpr int64_t kStepsPerByte = 100;
+constexpr int kLongestValueBytes = 4 << 20;
+constexpr int kStepsPerCheck = 10'000;
+
+// What a connection may still spend. Both limits are far above what any command needs for a real profile.
+struct Allowance {
+  explicit Allowance(int64_t file_bytes)
+      : steps(100'000'000 + 100 * file_bytes),
+        cpu_deadline(std::clock() + (60 + file_bytes / 1'000'000) * CLOCKS_PER_SEC) {}
+
+  bool spent() { return (steps -= kStepsPerCheck) < 0 || std::clock() > cpu_deadline; }
+
+  int64_t steps;              // of SQLite's virtual machine
+  std::clock_t cpu_deadline;  // for steps that each copy a huge value
+};
 
 // The table's keys and generated columns. With the right keys, a join on an id cannot multiply rows.
 std::string special_columns(const Database& database, const std::string& table) {
@@ -57,23 +69,23 @@ void use_our_views(Database& database) {
   }
 }
 
-void limit_work(Database& database, int64_t steps) {
-  auto* left = new int64_t(steps);
-  // A progress handler has no destructor, so an unused collation owns the counter for the connection.
+void limit_work(Database& database, int64_t file_bytes) {
+  auto* allowance = new Allowance(file_bytes);
+  // A progress handler has no destructor, so an unused collation owns its state for the connection.
   sqlite3_create_collation_v2(
-      database.handle(), "work_left", SQLITE_UTF8, left,
+      database.handle(), "allowance", SQLITE_UTF8, allowance,
       [](void*, int, const void*, int, const void*) { return 0; },
-      [](void* counter) { delete static_cast<int64_t*>(counter); });
+      [](void* state) { delete static_cast<Allowance*>(state); });
   sqlite3_progress_handler(
       database.handle(), kStepsPerCheck,
-      [](void* counter) { return (*static_cast<int64_t*>(counter) -= kStepsPerCheck) < 0 ? 1 : 0; }, left);
+      [](void* state) { return static_cast<Allowance*>(state)->spent() ? 1 : 0; }, allowance);
 }
 
 }  // namespace
 
 Database distrusted(Database database, const std::string& path, int64_t file_bytes) {
   sqlite3_limit(database.handle(), SQLITE_LIMIT_LENGTH, kLongestValueBytes);
-  limit_work(database, kFreeSteps + kStepsPerByte * file_bytes);
+  limit_work(database, file_bytes);
   database.execute("PRAGMA cell_size_check = ON");
   check_tables(database, path);
   use_our_views(database);
@@ -82,6 +94,7 @@ Database distrusted(Database database, const std::string& path, int64_t file_byt
 
 void allow_own_queries(const Database& database) {
   sqlite3_progress_handler(database.handle(), 0, nullptr, nullptr);
+  sqlite3_limit(database.handle(), SQLITE_LIMIT_LENGTH, INT_MAX);
   sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_ENABLE_VIEW, 1, nullptr);
 }
 
