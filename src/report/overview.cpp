@@ -44,8 +44,8 @@ Remark managed_use(const Whole& whole) {
             Style::warning};
   }
   std::string text =
-      fmt::format("{} made {}, {} in all.", subject, counted(whole["allocations"], "managed allocation"),
-                  bytes_text(whole["allocated_bytes"]));
+      fmt::format("{} made {}{}, {} in all.", subject, counted(whole["allocations"], "managed allocation"),
+                  whole["has_blocks"] != 0 ? " and pool blocks" : "", bytes_text(whole["allocated_bytes"]));
   if (whole["unmanaged_processes"] > 0)
     text += fmt::format(" {} of them made none.", whole["unmanaged_processes"]);
   return {"", text, Style::bold};

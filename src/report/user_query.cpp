@@ -69,6 +69,10 @@ Error wrong_sql(std::string_view message, std::string_view sql) {
     return not_read_only();
   }
   const std::string cause = fmt::format("wrong SQL: {}", message);
+  for (const std::string_view typographic : {"\u00a0", "\u2018", "\u2019", "\u201c", "\u201d"}) {
+    if (message.find(typographic) == std::string_view::npos) continue;
+    return Error(cause, "The query has a non-breaking space or a curly quote. Retype it as a plain one.");
+  }
   if (message.starts_with("no such table"))
     return Error(cause, fmt::format("The views are {}.", names_of(public_views())));
   if (!message.starts_with("no such column")) {

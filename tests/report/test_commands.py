@@ -61,6 +61,7 @@ class Sql(ProfileTest):
             (["app.db", "SELECT * FROM fault"], "The views are runs,"),
             (["app.db", "SELECT size FROM allocations"], "allocations has id, process_id"),
             (["app.db", "SELECT abs(-9223372036854775808)"], "overflow"),
+            (["app.db", "SELECT\u00a0id FROM runs"], "non-breaking space"),
             (["app.db", "SELECT ?"], "parameter"),
             (["app.db", " "], "empty"),
             (["app.db", "SELECT 1; SELECT 2", "--format", "json"], "one statement"),

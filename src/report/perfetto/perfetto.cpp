@@ -115,8 +115,9 @@ class Export {
       if (shape == shapes.end()) continue;
       const int64_t start_ns = tamed(row.integer(2));
       flows.clear();
-      for (const EventGroup* group :
-           std::ranges::equal_range(caused, row.integer(0), {}, &EventGroup::launch)) {
+      for (auto next = std::ranges::lower_bound(caused, row.integer(0), {}, &EventGroup::launch);
+           next != caused.end() && (*next)->launch == row.integer(0); ++next) {
+        const EventGroup* group = *next;
         if (group->first_ns < start_ns) continue;  // the arrow would point backwards
         flows.push_back(group->id);
         flow_ends_[group->first_event] = group->id;

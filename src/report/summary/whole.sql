@@ -1,7 +1,8 @@
 -- The figures of all processes together.
 SELECT count(*) AS processes, min(t.complete) AS complete, sum(t.allocations) AS allocations,
        sum(t.allocations IS 0) AS unmanaged_processes, sum(t.allocations IS NULL) AS unknown_processes,
-       sum(t.allocated_bytes - coalesce(t.pooled_bytes, 0)) AS allocated_bytes, sum(t.paging_ns) AS paging_ns,
+       sum(t.allocated_bytes - coalesce(t.pooled_bytes, 0)) AS allocated_bytes, max(t.pooled_bytes > 0) AS has_blocks,
+       sum(t.paging_ns) AS paging_ns,
        sum(t.gpu_faults) AS gpu_faults, sum(t.cpu_faults) AS cpu_faults, sum(t.migrated_bytes) AS migrated_bytes,
        sum(t.to_device_bytes) AS to_device_bytes, sum(t.to_host_bytes) AS to_host_bytes,
        sum(t.prefetched_bytes) AS prefetched_bytes, sum(t.evicted_bytes) AS evicted_bytes,
