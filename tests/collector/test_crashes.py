@@ -34,7 +34,7 @@ class Verdicts(FakeGpuTest):
             with self.subTest(scenario):
                 profile = self.record(scenario, *options, status=status, fake=machine)
                 self.assertEqual(self.table(profile, CRASH), [tuple(expected)])
-                self.assertIn("Crash: " + expected[0].replace("_", " "), profile.stderr)
+                self.assertIn("Crash: " + expected[0], profile.stderr)
 
     def test_at_full_detail(self):
         self.assert_verdicts(CASES + DRIVER_ONLY_CASES)

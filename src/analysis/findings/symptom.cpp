@@ -68,7 +68,19 @@ class Rules {
     if (!is_sparse) symptoms_.push_back(symptom);
   }
 
+  // Another tool's trace may have left the waits out, which would make every access look too early.
+  bool knows_waits(int64_t process_id) {
+    if (catalog_.process(process_id).source != "imported") return true;
+    const auto [entry, is_new] = has_waits_.try_emplace(process_id);
+    if (is_new)
+      entry->second = catalog_.database()
+                          .integer("SELECT 1 FROM _synchronizations WHERE process_id = ?", process_id)
+                          .has_value();
+    return entry->second;
+  }
+
   void note_unsynchronized(const Buffer& buffer) {
+    if (buffer.unsynchronized.empty() || !knows_waits(buffer.process_id)) return;
     std::map<int64_t, std::vector<const Visit*>> by_line;
     for (const Visit& visit : buffer.unsynchronized) by_line[visit.site_id].push_back(&visit);
     for (const auto& [site_id, visits] : by_line)
@@ -258,6 +270,7 @@ class Rules {
   store::Statement work_ = catalog_.database().prepare(
       "SELECT call_ns FROM launches WHERE process_id = ? AND kind != 'prefetch' ORDER BY id");
   std::map<int64_t, std::vector<int64_t>> work_calls_;  // by process
+  std::map<int64_t, bool> has_waits_;                   // likewise
   std::vector<Symptom> symptoms_;
 };
 
