@@ -3,15 +3,16 @@ DELETE FROM _measures;
 
 -- Allocations with neither a name nor a line are told apart by their size, rounded up.
 CREATE TEMP VIEW measured_allocations AS
-SELECT a.*, iif(a.name_id IS NULL AND s.line IS NULL, (a.bytes + 1048575) / 1048576, NULL) AS size_mib
-FROM _allocations a LEFT JOIN _sites s ON s.id = a.site_id;
+SELECT *, iif(name_id IS NULL AND (SELECT line FROM _sites s WHERE s.id = site_id) IS NULL,
+              (bytes + 1048575) / 1048576, NULL) AS size_mib
+FROM _allocations;
 
 CREATE TEMP TABLE measured_parts (
   process_id, subject, site_id, name_id, size_mib, kernel_id, host_site_id, migrated_bytes, to_device_bytes,
   to_host_bytes, fault_moved_bytes, migrations, cpu_faults, gpu_faults, gpu_entries, batches, pages, fault_time,
   copy_time, kernel_time, launches, allocations, allocated_bytes);
 
--- A part with no subject counts in all four.
+-- A part with no subject counts in all four. A prefetch shows at its host line, not as a kernel.
 INSERT INTO measured_parts (process_id, site_id, name_id, size_mib, kernel_id, host_site_id, cpu_faults, gpu_faults,
                             gpu_entries, batches, fault_time)
 SELECT g.process_id, a.site_id, a.name_id, a.size_mib, h.name_id, g.site_id,
@@ -19,9 +20,8 @@ SELECT g.process_id, a.site_id, a.name_id, a.size_mib, h.name_id, g.site_id,
        sum(g.entries) FILTER (WHERE g.processor = 'gpu'), sum(g.batches), sum(g.service_ns)
 FROM _fault_groups g
 LEFT JOIN _launches l ON l.id = g.launch_id
-LEFT JOIN _launch_shapes h ON h.id = l.shape_id
-LEFT JOIN (SELECT id, site_id, name_id, size_mib FROM measured_allocations) a
-  ON a.id = g.allocation_id AND g.allocation_link IS NOT 'sampled'
+LEFT JOIN _launch_shapes h ON h.id = l.shape_id AND h.kind != 'prefetch'
+LEFT JOIN measured_allocations a ON a.id = g.allocation_id AND g.allocation_link IS NOT 'sampled'
 GROUP BY 1, 2, 3, 4, 5, 6, g.processor;
 
 INSERT INTO measured_parts (process_id, site_id, name_id, size_mib, kernel_id, host_site_id, migrated_bytes,
@@ -32,8 +32,8 @@ SELECT g.process_id, a.site_id, a.name_id, a.size_mib, h.name_id, g.site_id, sum
        sum(g.bytes) FILTER (WHERE g.cause IN ('fault', 'speculation')), sum(g.migrations), sum(g.copy_ns)
 FROM _migration_groups g
 LEFT JOIN _launches l ON l.id = g.launch_id
-LEFT JOIN _launch_shapes h ON h.id = l.shape_id
-LEFT JOIN (SELECT id, site_id, name_id, size_mib FROM measured_allocations) a ON a.id = g.allocation_id
+LEFT JOIN _launch_shapes h ON h.id = l.shape_id AND h.kind != 'prefetch'
+LEFT JOIN measured_allocations a ON a.id = g.allocation_id
 GROUP BY 1, 2, 3, 4, 5, 6;
 
 INSERT INTO measured_parts (process_id, subject, site_id, name_id, size_mib, allocations, allocated_bytes, pages)

@@ -143,15 +143,18 @@ void add_launch(Event event, ProcessRecords& process) {
   process.buffer().add(launch);
 }
 
-// The files do not say where an event was recorded, so a wait for one names no launch that it covers.
+// Where the file does not say what a call waited for, the wait covers no launch by name. The linker still
+// takes it to cover those that had ended.
 void add_wait(Event event, ProcessRecords& process) {
   record::Synchronize wait{.time_ns = event.time_ns()};
   wait.call_ns = event.next_time();
-  wait.context = event.next<uint32_t>();
+  std::optional<int64_t> context = event.next_optional();
+  if (!context) context = process.only_context();
   const std::optional<int64_t> stream = event.next_optional();
-  wait.stream = stream ? static_cast<uint32_t>(*stream) : record::kAllStreams;
-  const bool for_event = event.next<bool>();
-  wait.covers_ns = for_event ? -kLatestNs : wait.call_ns;
+  const bool whole_context = event.next<bool>();
+  wait.context = static_cast<uint32_t>(context.value_or(0));
+  wait.stream = static_cast<uint32_t>(stream.value_or(record::kAllStreams));
+  wait.covers_ns = context && (stream || whole_context) ? wait.call_ns : -kLatestNs;
   wait.thread = event.next<uint32_t>();
   wait.stack = process.call_stack(event.next_optional());
   process.buffer().add(wait);

@@ -50,6 +50,9 @@ class ProcessRecords {
   // No device is the CPU.
   record::ProcessorIndex processor(std::optional<int64_t> device);
   void define_stream(int64_t device, uint32_t context, uint32_t stream);
+  std::optional<int64_t> only_context() const {
+    return contexts_.size() == 1 ? std::optional<int64_t>(*contexts_.begin()) : std::nullopt;
+  }
 
   // The file's own correlations are shared by the nodes of a graph.
   uint32_t next_correlation() { return ++launches_; }

@@ -82,6 +82,12 @@ TEST_F(Import, FaultsThatWereAskedForAndAreMissingAreLost) {
   EXPECT_EQ(out("SELECT state FROM coverage WHERE event_kind = 'gpu_fault'"), "lossy");
 }
 
+TEST_F(Import, FindsWaitsWithoutTheirTable) {
+  import_nsight("DROP TABLE CUPTI_ACTIVITY_KIND_SYNCHRONIZATION");
+  EXPECT_EQ(out("SELECT return_ns, (SELECT count(unsynchronized_launch_id) FROM faults) FROM synchronizations"),
+            "2000000,0");
+}
+
 TEST_F(Import, AWaitForAnEventCoversOnlyWhatHadFinished) {
   const std::string event_wait = "UPDATE StringIds SET value = 'cudaEventSynchronize_v3020' WHERE id = 2;";
   const std::string last_fault = "SELECT unsynchronized_launch_id FROM faults WHERE time_ns = 2100000";

@@ -32,10 +32,13 @@ std::string_view naming(const Figures& figures, Subject subject) {
   return best;
 }
 
-std::string unit(const Figures& figures, size_t metric) {
+std::string unit(const Figures& figures, Subject subject, size_t metric) {
   const bool mixed = is_sampled(figures) && lists(figures, "source", "driver");
   const std::string_view source = mixed ? "a mix of sources" : is_sampled(figures) ? "CUPTI" : "the driver";
-  if (metric == metric_index("gpu_entries")) return fmt::format("counts from {}", source);
+  // CUPTI gives a whole batch to one kernel, where the driver shows every kernel that it served.
+  if (metric == metric_index("gpu_entries") ||
+      (metric == metric_index("batches") && subject == Subject::kernel))
+    return fmt::format("counts from {}", source);
   // Only migration events time a CPU fault, and recording them slows the driver.
   if (metric == metric_index("fault_time")) {
     return fmt::format("times from {} at detail {}", source, figures.fact("detail"));
@@ -80,7 +83,7 @@ std::string why_incomparable(const Figures& first, const Figures& second, Subjec
     return fmt::format("{} has {}, and {} has {}", first.label, ours, second.label, theirs);
   };
   const std::string reason = unlike(naming(first, subject), naming(second, subject));
-  return reason.empty() ? unlike(unit(first, metric), unit(second, metric)) : reason;
+  return reason.empty() ? unlike(unit(first, subject, metric), unit(second, subject, metric)) : reason;
 }
 
 bool is_lossy(const Figures& figures, size_t metric) {

@@ -23,7 +23,7 @@ FROM in_work w LEFT JOIN in_calls c ON c.pid = w.pid AND c.correlation = w.corre
 ORDER BY time_ns, w.start;
 
 CREATE TEMP VIEW wait_events AS
-SELECT c.end AS time_ns, w.pid, c.start, context, stream, for_event, thread, stack
+SELECT c.end AS time_ns, w.pid, c.start, context, stream, whole_context, thread, stack
 FROM in_waits w CROSS JOIN in_calls c ON c.pid = w.pid AND c.correlation = w.correlation
 ORDER BY time_ns;
 

@@ -79,22 +79,20 @@ SELECT globalPid >> 24 & 0xffffff, correlationId, start, end, 'graph', deviceId,
        0, 0, 0, 0, 0, 0
 FROM CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
 
--- The numbering of syncType changed between versions, so the call's name says what was waited for.
-CREATE TEMP TABLE waiting_calls AS
-SELECT id, value GLOB '*Stream*' AS on_stream, value GLOB '*Event*' AS for_event, value GLOB '*Memcpy*' AS copies
-FROM StringIds
-WHERE value GLOB 'cu*Synchronize*' OR (value GLOB 'cu*Memcpy*' AND value NOT GLOB '*Async*');
+-- The table of synchronizations is often missing, and its types were renumbered, so the calls say what waited.
+CREATE TEMP TABLE waiting_calls (api INTEGER PRIMARY KEY, target);
+INSERT OR IGNORE INTO waiting_calls
+SELECT id, CASE WHEN value GLOB '*Stream*' THEN 'stream' WHEN value NOT GLOB '*Event*' AND value NOT GLOB '*Memcpy*'
+                THEN 'context' END
+FROM StringIds WHERE value GLOB 'cu*Synchronize*' OR (value GLOB 'cu*Memcpy*' AND value NOT GLOB '*Async*');
 
 CREATE TEMP VIEW in_waits AS
-SELECT c.pid, c.correlation, s.contextId AS context, iif(w.on_stream, s.streamId, NULL) AS stream, w.for_event
-FROM CUPTI_ACTIVITY_KIND_SYNCHRONIZATION s
-CROSS JOIN in_calls c ON c.pid = s.globalPid >> 24 & 0xffffff AND c.correlation = s.correlationId
-CROSS JOIN waiting_calls w ON w.id = c.api
-UNION ALL
-SELECT c.pid, c.correlation, m.contextId, m.streamId, 0
-FROM CUPTI_ACTIVITY_KIND_MEMCPY m
-CROSS JOIN in_calls c ON c.pid = m.globalPid >> 24 & 0xffffff AND c.correlation = m.correlationId
-WHERE m.copyKind < 11 AND m.end <= c.end AND c.api IN (SELECT id FROM waiting_calls WHERE copies);
+SELECT c.pid, c.correlation, s.contextId AS context, iif(target = 'stream', s.streamId, NULL) AS stream,
+       target = 'context' AS whole_context
+FROM in_calls c CROSS JOIN waiting_calls w ON w.api = c.api
+LEFT JOIN (SELECT globalPid >> 24 & 0xffffff AS pid, correlationId, contextId, streamId
+           FROM CUPTI_ACTIVITY_KIND_SYNCHRONIZATION GROUP BY 1, 2) s
+  ON s.pid = c.pid AND s.correlationId = c.correlation;
 
 -- A __managed__ variable is listed twice: as managed memory (4) and as static managed memory (6).
 CREATE TEMP VIEW in_memory AS

@@ -49,7 +49,7 @@ FROM CUPTI_ACTIVITY_KIND_MEMSET, process;
 -- Types 1, 3 and 4 wait for an event, a stream and the context. A copy's flag 1 marks it asynchronous.
 CREATE TEMP VIEW in_waits AS
 SELECT pid, correlationId AS correlation, contextId AS context, iif(type = 3, streamId, NULL) AS stream,
-       type = 1 AS for_event
+       type = 4 AS whole_context
 FROM CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, process WHERE type IN (1, 3, 4)
 UNION ALL
 SELECT c.pid, c.correlation, m.contextId, m.streamId, 0

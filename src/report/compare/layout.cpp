@@ -24,7 +24,7 @@ std::string change_text(int64_t first, const ComparedValue& value) {
   const double ratio =
       static_cast<double>(value.spread.median) / static_cast<double>(std::max<int64_t>(first, 1));
   const std::string size = first == 0   ? "from 0"
-                           : ratio >= 2 ? fmt::format("{:.{}f}x", ratio, ratio < 10 ? 1 : 0)
+                           : ratio >= 2 ? fmt::format("{:.{}f}x", ratio, ratio < 9.95 ? 1 : 0)
                                         : (ratio >= 1 ? "+" : "-") + percent_text(std::abs(ratio - 1));
   return size + (is_real(value.change)           ? " real"
                  : value.change == Change::noise ? " within noise"
