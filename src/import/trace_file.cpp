@@ -145,7 +145,7 @@ store::Database open_trace(const std::string& path) {
       "PRAGMA cache_size = -32768; PRAGMA temp.cache_size = -32768; PRAGMA temp.journal_mode = OFF; BEGIN");
   declare_tables(trace, format, path);
   if (format == "nsight") require_known_nsight_schema(trace, path);
-  run_file(trace, "calls");
+  run_file(trace, "lookups");
   run_file(trace, format + "_views");
   run_file(trace, "events");
   return trace;

@@ -84,8 +84,9 @@ TEST_F(Import, FaultsThatWereAskedForAndAreMissingAreLost) {
 
 TEST_F(Import, FindsWaitsWithoutTheirTable) {
   import_nsight("DROP TABLE CUPTI_ACTIVITY_KIND_SYNCHRONIZATION");
-  EXPECT_EQ(out("SELECT return_ns, (SELECT count(unsynchronized_launch_id) FROM faults) FROM synchronizations"),
-            "2000000,0");
+  EXPECT_EQ(
+      out("SELECT return_ns, (SELECT count(unsynchronized_launch_id) FROM faults) FROM synchronizations"),
+      "2000000,0");
 }
 
 TEST_F(Import, AWaitForAnEventCoversOnlyWhatHadFinished) {

@@ -71,7 +71,8 @@ TEST(Rules, HaveAMetricAScopeAndALimit) {
   EXPECT_EQ(parse_rule("no migrations in range \"clean up after 2\"").pattern, "clean up after 2");
 
   EXPECT_DOUBLE_EQ(std::get<WithinShare>(parse_rule("bytes within 12.5 % of baseline").limit).share, 0.125);
-  EXPECT_TRUE(std::holds_alternative<WithinNoise>(parse_rule("pages in allocation * within noise").limit));
+  EXPECT_TRUE(
+      std::holds_alternative<WithinNoise>(parse_rule("pages in allocation * within\u00a0noise").limit));
 }
 
 TEST(Rules, ThatAreWrongSayWhy) {

@@ -63,7 +63,8 @@ std::string why_missing(const Figures& figures, Subject subject, size_t metric) 
   }
   if (wanted.counts("gpu_fault") && is_sampled(figures) && total[metric_index("batches")] &&
       (subject == Subject::allocation || !total[metric])) {
-    return because("knows only one address for each batch of GPU faults");
+    return because(
+        "knows only one address for each batch of GPU faults; count batches in total or bytes instead");
   }
   if (!total[metric]) return because("did not record them");
   // Without faults, nothing ties a migration to the kernel or line that caused it.

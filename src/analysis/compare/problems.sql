@@ -8,8 +8,9 @@ SELECT 1, 'Process ' || p.pid ||
 FROM _processes p JOIN _runs r ON r.id = p.run_id
 WHERE (p.exit_code != 0 OR p.signal NOT NULL) AND coalesce(r.exit_code, 0) = 0 AND r.signal IS NULL
 UNION
-SELECT 1, 'Process ' || p.pid || ' had a fatal fault; `uvmprof explain` has the cause.'
-FROM _processes p WHERE p.id IN (SELECT process_id FROM _fatal_faults)
+SELECT 1, 'Process ' || p.pid || ' had a bad memory access; `uvmprof explain` has the cause.'
+FROM _processes p
+WHERE p.id IN (SELECT process_id FROM _fatal_faults UNION SELECT process_id FROM _crashes WHERE verdict != 'out_of_memory')
 UNION
 SELECT 0, 'Process ' || pid || ' was still running when the recording ended.' FROM _processes WHERE end_reason = 'running'
 UNION

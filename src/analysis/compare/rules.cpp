@@ -21,20 +21,24 @@ constexpr const char* kExamples =
 // Removes the last `keyword`, in either case, and what follows it. Returns what followed.
 std::optional<std::string_view> take_suffix(std::string_view& text, std::string_view keyword) {
   const auto found =
-      std::ranges::find_end(text, keyword, {}, [](unsigned char letter) { return std::tolower(letter); });
-  if (found.empty()) return std::nullopt;
-  const std::string_view suffix(found.end(), text.end());
-  text = trimmed({text.begin(), found.begin()});
+      std::find_end(text.begin(), text.end(), keyword.begin(), keyword.end(),
+                    [](unsigned char letter, char wanted) { return std::tolower(letter) == wanted; });
+  if (found == text.end()) return std::nullopt;
+  const std::string_view suffix(found + keyword.size(), text.end());
+  text = trimmed({text.begin(), found});
   return trimmed(suffix);
 }
 
+// A rule pasted from a web page may hold no-break spaces.
 std::string single_spaced(std::string_view text) {
   std::string spaced;
-  for (const char letter : trimmed(text)) {
-    const bool blank = letter == ' ' || letter == '\t';
-    if (!blank || !spaced.ends_with(' ')) spaced += blank ? ' ' : letter;
+  while (!text.empty()) {
+    const bool no_break = text.starts_with("\xc2\xa0");
+    const bool blank = no_break || text[0] == ' ' || text[0] == '\t';
+    if (!blank || !spaced.ends_with(' ')) spaced += blank ? ' ' : text[0];
+    text.remove_prefix(no_break ? 2 : 1);
   }
-  return spaced;
+  return std::string(trimmed(spaced));
 }
 
 void take_limit(std::string_view& text, Rule& rule, std::string_view& amount) {

@@ -51,8 +51,7 @@ UNION ALL
 SELECT NULL, deviceId, name, NULL, NULL, NULL, computeCapabilityMajor, computeCapabilityMinor
 FROM TARGET_INFO_CUDA_GPU;
 
-CREATE TEMP VIEW in_streams AS
-SELECT processId AS pid, contextId AS context, streamId AS stream, flag FROM TARGET_INFO_CUDA_STREAM;
+INSERT OR IGNORE INTO in_streams SELECT processId, contextId, streamId, flag FROM TARGET_INFO_CUDA_STREAM;
 
 CREATE TEMP VIEW in_frames AS
 SELECT id AS stack, stackDepth AS depth, iif(unresolved, NULL, symbol) AS function, module FROM CUDA_CALLCHAINS;

@@ -26,8 +26,7 @@ SELECT NULL AS pid, id AS ordinal, (SELECT value FROM in_strings s WHERE s.id = 
        computeCapabilityMinor AS minor
 FROM CUPTI_ACTIVITY_KIND_DEVICE d;
 
-CREATE TEMP VIEW in_streams AS
-SELECT pid, contextId AS context, streamId AS stream, flag FROM CUPTI_ACTIVITY_KIND_STREAM, process;
+INSERT OR IGNORE INTO in_streams SELECT pid, contextId, streamId, flag FROM CUPTI_ACTIVITY_KIND_STREAM, process;
 
 INSERT OR IGNORE INTO in_calls
 SELECT pid, correlationId, start, end, threadId & 0xffffffff, NULL, NULL FROM api_calls, process;
