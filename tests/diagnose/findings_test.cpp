@@ -241,6 +241,20 @@ TEST(Findings, SampledBatchesAreSharedByTheBytesThatMoved) {
             "first_touch,3,8000000; upload_by_fault,2,6000000; upload_by_fault,1,2000000");
 }
 
+TEST(Findings, ASampledAddressDoesNotPutTwoStreamsCostOnOne) {
+  Program run = with_x(kSize, {.source = Source::cupti, .coverage = Coverage::unknown});
+  run.make("y", kY, kSize, 11);
+  for (const uint64_t address : {kX, kY}) {
+    run.launch(
+        Kernel{.start_us = 100, .end_us = 9000, .arguments = {address}, .stream = address == kX ? 13U : 14U});
+    run.migrate(210, address, kSize, kHost, 0);
+  }
+  for (const int64_t us : {200, 4200})
+    run.add(SampledBatch{us * 1000, (us + 4000) * 1000, kX, 1, 1, Access::read});
+  run.now_us = 9000;
+  EXPECT_EQ(rows(run.ended(), "SELECT allocation_id, cost_ns FROM findings"), "1,4000000; 2,4000000");
+}
+
 std::vector<Program> one_of_each() {
   return {upload(),
           upload("a\"); /*\\\n\033[0m", "k</script>\n\\"),

@@ -210,7 +210,7 @@ Verdict judge_gpu_access(const Scene& scene) {
   }
   if (!on_page.empty()) return gpu_use_after_end(scene, on_page[0].argument->allocation_id, on_page);
   if (owner_id != 0) {
-    // A pointer to a freed buffer's start can pass for the end of the live one before it.
+    // Linking forgets a freed buffer once any part of its range is handed out again.
     const std::vector<Given> strays = strays_below(scene, scene.catalog.allocation(owner_id).address);
     if (!strays.empty()) return gpu_use_after_end(scene, owner_id, strays);
   }

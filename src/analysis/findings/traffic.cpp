@@ -80,10 +80,12 @@ class TrafficReader {
   }
 
  private:
-  // The batches of one launch, of which only one address each is known.
+  // Batches of which only one address each is known: one launch's, or, under launch 0, all those that could
+  // have served several.
   struct Sampled {
     int64_t service_ns = 0;
     int64_t moved_bytes = 0;
+    RangeSet times;
     std::vector<std::pair<int64_t, Visit>> sightings;  // with their buffers
   };
 
@@ -139,6 +141,7 @@ class TrafficReader {
       const int64_t process_id = row.next();
       Visit visit{.mover = row.flag() ? Mover::gpu_fault : Mover::cpu_fault, .certainty = Certainty::certain};
       const bool is_sampled = row.flag();
+      const bool had_rivals = row.flag();
       const int64_t allocation_id = row.next();
       const int64_t candidate_set_id = row.next();
       visit.launch_id = row.next();
@@ -156,7 +159,8 @@ class TrafficReader {
       visit.moved = {row.next(), row.next() + 1};
 
       if (is_sampled) {
-        Sampled& sampled = sampled_[{process_id, visit.launch_id}];
+        Sampled& sampled = sampled_[{process_id, had_rivals ? 0 : visit.launch_id}];
+        sampled.times.add({visit.time.low, visit.time.high + 1});
         sampled.service_ns += visit.service_ns;
         if (allocation_id != 0) sampled.sightings.emplace_back(allocation_id, visit);
       } else if (allocation_id != 0) {
@@ -215,10 +219,18 @@ class TrafficReader {
     std::vector<std::pair<Sampled*, Visit*>> uploads;
     for (auto& [id, buffer] : buffers_) {
       for (Visit& visit : buffer.visits) {
-        const auto found = sampled_.find({buffer.process_id, visit.launch_id});
-        if (visit.mover != Mover::gpu_fault || visit.bytes == 0 || found == sampled_.end()) continue;
-        found->second.moved_bytes += visit.bytes;
-        uploads.emplace_back(&found->second, &visit);
+        if (visit.mover != Mover::gpu_fault || visit.bytes == 0) continue;
+        const auto join = [&](Sampled& sampled) {
+          sampled.moved_bytes += visit.bytes;
+          uploads.emplace_back(&sampled, &visit);
+        };
+        const auto own = sampled_.find({buffer.process_id, visit.launch_id});
+        const auto common = sampled_.find({buffer.process_id, 0});
+        if (own != sampled_.end()) join(own->second);
+        if (common != sampled_.end() && common != own &&
+            common->second.times.share_of({visit.time.low, visit.time.high + 1}) > 0) {
+          join(common->second);
+        }
       }
     }
     for (const auto& [sampled, visit] : uploads) {
