@@ -30,7 +30,9 @@ class Endings(FakeGpuTest):
     def test_exit_without_cleanup(self):
         profile = self.record("upload truth exit_at_once=4", status=4)
         self.assert_has_faults(profile)
-        self.assertEqual(self.coverage(profile)["migration"], "complete")
+        # Clang links its sanitizers' own _exit into the program, where it cannot be redirected.
+        if b"__interceptor__exit" not in APP.read_bytes():
+            self.assertEqual(self.coverage(profile)["migration"], "complete")
         self.assertEqual(self.table(profile, ENDINGS), [("exited_without_cleanup", 4, None)])
 
     def test_signals(self):

@@ -74,7 +74,7 @@ class FakeGpuTest(unittest.TestCase):
 
     def finish(self, process, stdin=""):
         stdout, stderr = process.communicate(stdin, timeout=TIMEOUT_S)
-        self.assertNotRegex(stderr, "Sanitizer|runtime error:")
+        self.assertNotRegex(stderr, r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
         status = process.returncode
         return Result(status if status >= 0 else 128 - status, stdout, stderr)
 

@@ -16,3 +16,6 @@ function(fuzz_target name runs)
 endfunction()
 
 fuzz_target(journal 100 uvmprof_run uvmprof_report uvmprof_analysis)
+fuzz_target(import 100 uvmprof_import uvmprof_report uvmprof_analysis)
+fuzz_target(rules 20000 uvmprof_analysis)
+fuzz_target(plan 20000 uvmprof_record)
