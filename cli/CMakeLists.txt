@@ -7,5 +7,8 @@ foreach(layer run import analysis report store)
   endif()
 endforeach()
 target_link_libraries(uvmprof PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
-set_target_properties(uvmprof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-install(TARGETS uvmprof)
+# The tarball brings its libraries. An RPATH, unlike a RUNPATH, also serves what those libraries need.
+target_link_options(uvmprof PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(uvmprof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+                      INSTALL_RPATH $ORIGIN/../${UVMPROF_PRIVATE_DIR}/bundled)
+install(TARGETS uvmprof DESTINATION bin)

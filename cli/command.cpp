@@ -36,10 +36,7 @@ po::options_description describe(const Command& command) {
 
 bool takes_value(const Command& command, const std::string& word) {
   return std::any_of(command.options.begin(), command.options.end(), [&](const Option& option) {
-    const size_t comma = option.names.find(',');
-    return !option.value.empty() &&
-           (word == "--" + option.names.substr(0, comma) ||
-            (comma != std::string::npos && word == "-" + option.names.substr(comma + 1)));
+    return !option.value.empty() && std::ranges::count(option.flags(), word) != 0;
   });
 }
 
@@ -60,15 +57,14 @@ std::vector<std::string> take_program(const Command& command, std::vector<std::s
 
 void check_values(const Command& command, const Arguments& arguments) {
   for (const Option& option : command.options) {
-    const auto given = arguments.options.find(option.names.substr(0, option.names.find(',')));
+    const auto given = arguments.options.find(option.name());
     if (given == arguments.options.end()) continue;
     const auto& [name, values] = *given;
     if (values.size() > 1 && !option.repeatable)
       usage_error(command, fmt::format("--{} is given twice", name));
-    if (option.value.find('|') == std::string::npos) continue;
+    const std::vector<std::string> choices = option.choices();
     for (const std::string& value : values) {
-      if (value.find('|') != std::string::npos ||
-          ("|" + option.value + "|").find("|" + value + "|") == std::string::npos) {
+      if (!choices.empty() && std::ranges::count(choices, value) == 0) {
         usage_error(command, fmt::format("--{} takes {}, not '{}'", name, option.value, value));
       }
     }
@@ -76,6 +72,21 @@ void check_values(const Command& command, const Arguments& arguments) {
 }
 
 }  // namespace
+
+std::string Option::name() const { return names.substr(0, names.find(',')); }
+
+std::vector<std::string> Option::flags() const {
+  if (names == name()) return {"--" + names};
+  return {"-" + names.substr(name().size() + 1), "--" + name()};
+}
+
+std::vector<std::string> Option::choices() const {
+  std::vector<std::string> choices;
+  if (value.find('|') == std::string::npos) return choices;
+  std::istringstream words(value);
+  for (std::string word; std::getline(words, word, '|');) choices.push_back(word);
+  return choices;
+}
 
 std::optional<std::string> Arguments::text(std::string_view option) const {
   const auto found = options.find(option);
@@ -145,8 +156,8 @@ std::string command_help(const Command& command) {
 }
 
 std::string overview_help() {
-  std::string help = "uvmprof: a profiler and page-fault analyzer for CUDA Unified Memory\n\nCommands:\n";
-  for (const auto& [name, command] : commands()) help += fmt::format("  {:<9} {}\n", name, command.summary);
+  std::string help = fmt::format("uvmprof: {}\n\nCommands:\n", kPurpose);
+  for (const auto& [name, command] : commands()) help += fmt::format("  {:<10} {}\n", name, command.summary);
   return help + "\nStart with `uvmprof run ./app`. `uvmprof COMMAND --help` has options and examples.\n";
 }
 

@@ -1,4 +1,4 @@
-// A command describes its arguments as data, from which parsing and help are made.
+// A command describes its arguments as data, from which parsing, help, the manual and completion are made.
 #pragma once
 
 #include <cstdint>
@@ -11,12 +11,17 @@
 namespace uvmprof::cli {
 
 inline constexpr int kUsageError = 2;
+inline constexpr std::string_view kPurpose = "a profiler and page-fault analyzer for CUDA Unified Memory";
 
 struct Option {
   std::string names;  // "output,o"
   std::string value;  // "FILE"; or "a|b|c", which also limits it; empty for a switch
   std::string help;
   bool repeatable = false;
+
+  std::string name() const;                  // "output"
+  std::vector<std::string> flags() const;    // "-o", "--output"
+  std::vector<std::string> choices() const;  // none if any value will do
 };
 
 class Arguments {

@@ -9,10 +9,9 @@ target_link_libraries(uvmprof_collector PRIVATE uvmprof_uvm cuda_headers ${CUPTI
 # It lives in processes that bring their own libstdc++, so it carries one and shows only its entry points.
 target_link_options(uvmprof_collector PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,nodelete
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-get_filename_component(cupti_folder ${CUPTI_LIBRARY} DIRECTORY)
 set_target_properties(uvmprof_collector PROPERTIES
   OUTPUT_NAME uvmprof-collector
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${UVMPROF_PRIVATE_DIR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-  INSTALL_RPATH "$ORIGIN;${cupti_folder}")
+  INSTALL_RPATH $ORIGIN)
 install(TARGETS uvmprof_collector DESTINATION ${UVMPROF_PRIVATE_DIR})
