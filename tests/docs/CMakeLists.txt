@@ -1,0 +1,12 @@
+include(${PROJECT_SOURCE_DIR}/cmake/FakeGpu.cmake)
+fake_gpu_tests(docs)
+
+if(UVMPROF_HAVE_CUDA)
+  add_executable(docs_app app.cpp)
+  target_include_directories(docs_app PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(docs_app PRIVATE -O0 -g)
+  target_link_libraries(docs_app PRIVATE fake_cupti)
+  set_target_properties(docs_app PROPERTIES ENABLE_EXPORTS ON)
+else()
+  set_tests_properties(docs.commands PROPERTIES DISABLED ON)
+endif()
