@@ -18,12 +18,10 @@ constexpr const char* kEndingFile = "/ending";
 
 // False unless the file is there and holds only whole records.
 bool append_saved(const std::string& path, record::Buffer& out) {
-  const std::string saved = read_file(path).value_or("");
-  record::Buffer aligned;
-  aligned.append(std::as_bytes(std::span(saved)));
-  const size_t whole = record::for_each_record(aligned.bytes(), [](record::View) {});
-  if (whole == 0 || whole != saved.size()) return false;
-  out.append(aligned.bytes());
+  const Mapping file = map_file(path);
+  const std::span<const std::byte> saved(file.data(), file.size());
+  if (!file || record::for_each_record(saved, [](record::View) {}) != saved.size()) return false;
+  out.append(saved);
   return true;
 }
 
@@ -74,6 +72,7 @@ void ProcessJournal::adopt(record::Handover handover) {
 }
 
 std::span<const std::byte> ProcessJournal::read() {
+  was_running_ = is_being_written();
   const std::span<const std::byte> records = segments_.read();
   record::for_each_record(records, [this](record::View view) {
     if (const auto* position = view.as<record::RingPosition>();
@@ -99,8 +98,8 @@ void ProcessJournal::add_coverage(record::Buffer& out) const {
   const bool flushed = status().last_flush == record::LastFlush::everything;
   // Calls are journalled as they are made. The driver's events are all here if its rings were read to the
   // end, but it defers some until asked. CUPTI's paging records can never be proved complete.
-  uint32_t proved = is_being_written() ? 0 : kFromCallbacks;
-  if (recording_.source == record::Source::driver && !is_being_written() && (flushed || !rings_.empty())) {
+  uint32_t proved = was_running_ ? 0 : kFromCallbacks;
+  if (recording_.source == record::Source::driver && !was_running_ && (flushed || !rings_.empty())) {
     proved |= status().last_flush != record::LastFlush::none ? UINT32_MAX : ~uvm::kDeferredKinds;
   }
   for (size_t index = 0; index < record::kEventKinds; ++index) {
@@ -132,7 +131,7 @@ void ProcessJournal::add_epilogue(record::Buffer& out) const {
 record::ProcessEnd ProcessJournal::ending(std::optional<int> wait_status) const {
   using enum record::ProcessEnding;
   const bool flushed = status().last_flush == record::LastFlush::everything;
-  if (is_being_written()) return {end_ns_, -1, running};
+  if (was_running_) return {end_ns_, -1, running};
   if (!wait_status) return {end_ns_, -1, flushed ? exited : vanished};
   if (WIFSIGNALED(*wait_status)) return {end_ns_, WTERMSIG(*wait_status), killed};
   // With no Recording, CUDA was never initialised and there was nothing to flush.
@@ -159,8 +158,9 @@ record::Buffer ProcessJournal::write_ending(std::optional<int> wait_status) {
 
 record::Buffer ProcessJournal::read_epilogue() const {
   record::Buffer out;
-  if (segments_.stopped_short() || !append_saved(folder_ + kEpilogueFile, out)) add_epilogue(out);
-  if (!append_saved(folder_ + kEndingFile, out)) out.add(ending(std::nullopt));
+  if (was_running_ || segments_.stopped_short() || !append_saved(folder_ + kEpilogueFile, out))
+    add_epilogue(out);
+  if (was_running_ || !append_saved(folder_ + kEndingFile, out)) out.add(ending(std::nullopt));
   return out;
 }
 

@@ -59,6 +59,8 @@ class ProcessJournal {
   FileDescriptor pidfd_;
   std::vector<uvm::Ring> rings_;
   std::array<uint32_t, 2> next_slots_{};
+  // Before the last read: a process that has ended since may have added records that were not read.
+  bool was_running_ = false;
   pid_t pid_ = 0;
   record::Recording recording_{};
   int64_t end_ns_ = 0;

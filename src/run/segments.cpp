@@ -15,19 +15,19 @@ using record::SegmentHeader;
 constexpr const char* kCompressed = ".zst";
 constexpr size_t kLargestUnpackedBytes = 4 * record::kLargestSegmentBytes;
 
-Mapping map_file(const std::string& path) {
-  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status {};
-  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  return {file.get(), static_cast<size_t>(status.st_size), PROT_READ};
-}
-
 const SegmentHeader* header_of(std::span<const std::byte> bytes) {
   const auto* header = reinterpret_cast<const SegmentHeader*>(bytes.data());
   return bytes.size() >= sizeof(SegmentHeader) && header->magic == record::kJournalMagic ? header : nullptr;
 }
 
 }  // namespace
+
+Mapping map_file(const std::string& path) {
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  return {file.get(), static_cast<size_t>(status.st_size), PROT_READ};
+}
 
 bool SegmentReader::open() {
   const std::string path = record::segment_path(folder_, number_);

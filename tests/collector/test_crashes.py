@@ -45,6 +45,11 @@ class Verdicts(FakeGpuTest):
     def test_with_the_cupti_source(self):
         self.assert_verdicts(CASES, "--source", "cupti")
 
+    def test_one_bad_kernel_among_a_thousand(self):
+        profile = self.record("one_of_many", status=FAILED)
+        self.assertEqual(self.table(profile, CRASH), [("use_after_free", "gone", "fill")])
+        self.assertEqual(profile.one("SELECT launch_id FROM crashes"), profile.launches_of("fill")[617]["id"])
+
 
 class Messages(FakeGpuTest):
     def message(self, scenario, machine, status, view="crashes"):

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <filesystem>
 #include <thread>
@@ -36,11 +38,14 @@ struct Reading {
   }
 };
 
+RecordSink sink_into(Reading& reading) {
+  return {[&] { return reading.processes++; },
+          [&](size_t, std::span<const std::byte> records) { reading.add(records); }, [](size_t) {}};
+}
+
 Reading replay(const std::string& journal) {
   Reading reading;
-  replay_journal(journal,
-                 {[&] { return reading.processes++; },
-                  [&](size_t, std::span<const std::byte> records) { reading.add(records); }, [](size_t) {}});
+  replay_journal(journal, sink_into(reading));
   return reading;
 }
 
@@ -178,6 +183,55 @@ TEST(Journal, NothingIsReadPastAMissingSegment) {
   const Reading reading = replay(journal.path());
   EXPECT_EQ(reading.addresses, first_numbers(reading.addresses.size()));
   EXPECT_TRUE(reading.lost);
+}
+
+TEST(Journal, APipeInPlaceOfAFileIsNotWaitedFor) {
+  for (const char* name : {"/0.segment", "/status", "/epilogue", "/ending"}) {
+    const Scratch journal;
+    const std::string path = write_faults(journal.path(), 1) + name;
+    unlink(path.c_str());
+    ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
+    EXPECT_EQ(replay(journal.path()).endings, 1) << name;
+  }
+}
+
+TEST(Journal, AProcessThatEndsJustAfterItWasReadIsNotComplete) {
+  const Scratch journal;
+  const pid_t child = fork();
+  if (child == 0) {
+    const auto writer = JournalWriter::create(journal.path());
+    writer->add(Recording{.kinds = kKinds, .source = Source::driver});
+    raise(SIGSTOP);
+    writer->add(CpuFault{});
+    writer->status().last_flush = LastFlush::everything;
+    _exit(0);
+  }
+  waitpid(child, nullptr, WUNTRACED);
+  const auto process = ProcessJournal::open(journal.path() + "/" + list_directory(journal.path()).at(0));
+  while (!process->read().empty()) {
+  }
+  kill(child, SIGCONT);
+  waitpid(child, nullptr, 0);
+  Reading reading;
+  reading.add(process->read_epilogue().bytes());
+  EXPECT_FALSE(reading.claims_complete);
+  EXPECT_TRUE(replay(journal.path()).claims_complete);
+}
+
+TEST(Journal, ALongRunsSegmentsAreCompressedOrDeletedOnceRead) {
+  constexpr size_t kFaults = 160;
+  for (const uint64_t most_kept_bytes : {UINT64_MAX, uint64_t{0}}) {
+    const Scratch journal;
+    const std::string folder = write_faults(journal.path(), kFaults, 1'000'000);
+    Reading live;
+    JournalFollower follower(journal.path(), sink_into(live), most_kept_bytes);
+    follower.finish(Program());
+    EXPECT_EQ(live.addresses, first_numbers(kFaults));
+    EXPECT_FALSE(std::filesystem::exists(segment_path(folder, 35)));
+    const Reading later = replay(journal.path());
+    EXPECT_EQ(later.lost.has_value(), most_kept_bytes == 0);
+    EXPECT_EQ(later.addresses.size() == kFaults, most_kept_bytes > 0);
+  }
 }
 
 TEST(Journal, PastAFileSizeLimitEveryRecordIsCounted) {
