@@ -7,7 +7,7 @@ const LAYERS = [
   { kind: GPU_FAULT, title: "GPU fault", ink: "gpu" },
   { kind: CPU_FAULT, title: "CPU fault", ink: "host" },
 ];
-const FEW_MARKS = 1500;
+const FEW_FAULTS = 1500;
 const marksByAllocation = grouped(events.marks, (mark) => mark.owner.allocation);
 
 // With room to spare, CPU faults are crosses and GPU faults dots.
@@ -110,6 +110,7 @@ class AddressMap {
     const byKind = grouped(this.shown, (mark) => mark.owner.kind);
     for (const { kind, ink } of LAYERS) {
       const marks = byKind.get(kind) ?? [];
+      const few = kind <= GPU_FAULT && marks.reduce((sum, mark) => sum + mark.events, 0) < FEW_FAULTS;
       context.fillStyle = context.strokeStyle = colour(ink);
       for (const mark of marks) {
         const [left, width] = plot.pixels(mark.start, mark.end, kind <= GPU_FAULT ? 1 : 2);
@@ -117,7 +118,7 @@ class AddressMap {
         const height = Math.max(Math.min(this.y(mark.low), this.rows + 9) - top, 1);
         // A large box of few events is faint, so that it does not read as solid.
         const solid = kind <= GPU_FAULT ? mark.events / (width * height) : mark.bytes / (mark.high - mark.low);
-        const single = kind <= GPU_FAULT && marks.length < FEW_MARKS && (mark.events === 1 || width * height < 9);
+        const single = few && (mark.events === 1 || width * height < 9);
         context.globalAlpha = (mark.owner.selected ? 1 : 0.08) * (single ? 1 : clamp(solid, 0.25, 1));
         if (single) drawFault(context, kind, left, clamp(top + height / 2, 3, this.rows - 3));
         else context.fillRect(left, top, width, height);
@@ -145,7 +146,7 @@ let mapsWanted = 4;
 function mapCard(allocation) {
   const name = allocationName(allocation);
   const canvas = element("canvas", { tabIndex: 0, role: "img", ariaLabel: `Map of ${name}: address against time` });
-  const about = [bytesText(allocation.bytes), placeText(allocation), `${bytesText(allocation.migrated_bytes)} moved`, `${durationText(allocation.paging_ns)} paging`];
+  const about = [`id ${allocation.id}`, bytesText(allocation.bytes), placeText(allocation), `${bytesText(allocation.migrated_bytes)} moved`, `${durationText(allocation.paging_ns)} paging`];
   const heading = element("h3", {}, filterButton(name, "allocation", allocation.id),
     element("span", { className: "note" }, about.filter((part) => part).join(" · ")));
   return { card: element("div", { className: "card map" }, heading, canvas), plot: new Plot(canvas, new AddressMap(allocation)) };

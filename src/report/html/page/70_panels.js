@@ -81,7 +81,7 @@ function showOverview() {
 }
 
 const TABLES = [
-  { title: "Buffers", trait: "allocation", rows: data.allocations, grouping: "site", name: allocationName, aside: placeText, none: "no allocation" },
+  { title: "Buffers", trait: "allocation", rows: data.allocations, grouping: "site", name: allocationName, aside: (row) => `${placeText(row)} id ${row.id}`, none: "no allocation" },
   { title: "Host lines", trait: "site", rows: data.lines, grouping: "host_line", name: lineName, aside: (row) => row.short_name },
   { title: "Kernels and copies", trait: "name", rows: data.kernels, grouping: "kernel", name: (row) => row.short_name, aside: (row) => counted(row.launches, "launch", "es"), none: "no launch" },
 ];
