@@ -31,7 +31,7 @@ struct Key {
   Owner first;
   Owner second;
 
-  auto operator<=>(const Key&) const = default;
+  auto operator<=>(const Key&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct KeyHash {

@@ -87,7 +87,7 @@ struct ArgumentKey {
   int64_t parameter_offset;
   int64_t offset;
 
-  auto operator<=>(const ArgumentKey&) const = default;
+  auto operator<=>(const ArgumentKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 class ArgumentTraffic {

@@ -3,8 +3,16 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const facts = data.facts[0];
 
-const [CPU_FAULT, GPU_FAULT, TO_GPU, TO_HOST, SIDEWAYS, KERNEL, COPY, PREFETCH, WAIT, RANGE] = Array(10).keys();
-const CAUSES = ["unknown cause", "fault", "driver's speculation", "prefetch call", "eviction", "access counters"];
+const [CPU_FAULT, GPU_FAULT, TO_GPU, TO_HOST, SIDEWAYS, KERNEL, COPY, PREFETCH, WAIT, RANGE] =
+  Array(10).keys();
+const CAUSES = [
+  "unknown cause",
+  "fault",
+  "driver's speculation",
+  "prefetch call",
+  "eviction",
+  "access counters",
+];
 const TRAITS = ["kind", "detail", "allocation", "lane", "name", "site", "launch"];
 
 // Reads the numbers of pack() in bins.cpp, and makes an item of each `width` of them.
@@ -32,8 +40,16 @@ function unpack(text, width, make) {
 // A mark is one event, or the bounding box of several. Its owner has their links, and gets their sums.
 function unpackLayer(layer) {
   const owners = unpack(layer.owners, TRAITS.length, (n) => ({
-    kind: n[0], detail: n[1], allocation: n[2], lane: n[3], name: n[4], site: n[5], launch: n[6],
-    events: 0, bytes: 0, selected: true,
+    kind: n[0],
+    detail: n[1],
+    allocation: n[2],
+    lane: n[3],
+    name: n[4],
+    site: n[5],
+    launch: n[6],
+    events: 0,
+    bytes: 0,
+    selected: true,
   }));
   let start = 0;
   const marks = unpack(layer.marks, 7, (n) => {

@@ -2,7 +2,11 @@
 
 const whole = (() => {
   let [start, end] = [Infinity, 0];
-  for (const marks of [events.marks, launches, crashes.map((crash) => ({ start: crash.time_ns, end: crash.time_ns }))]) {
+  for (const marks of [
+    events.marks,
+    launches,
+    crashes.map((crash) => ({ start: crash.time_ns, end: crash.time_ns })),
+  ]) {
     for (const mark of marks) [start, end] = [Math.min(start, mark.start), Math.max(end, mark.end)];
   }
   if (start === Infinity) [start, end] = [liveBytes[0]?.time ?? 0, liveBytes.at(-1)?.time ?? 0];
@@ -62,7 +66,9 @@ function applyFilter() {
   const link = events.knows("launch") && spans.knows("launch") ? "launch" : "name";
   const byPaging = filter.has("allocation") || filter.has("site");
   for (const owner of spans.owners) {
-    const chosen = ["launch", "name"].every((trait) => !filter.has(trait) || owner[trait] === filter.get(trait));
+    const chosen = ["launch", "name"].every(
+      (trait) => !filter.has(trait) || owner[trait] === filter.get(trait),
+    );
     owner.selected = owner.kind >= WAIT || (chosen && (!byPaging || involved[link].has(owner[link])));
   }
   for (const listener of filterListeners) listener();

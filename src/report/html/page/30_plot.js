@@ -6,7 +6,8 @@ const FONT = "11px system-ui, sans-serif";
 
 let palette = new Map();
 function colour(name) {
-  if (!palette.has(name)) palette.set(name, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`));
+  if (!palette.has(name))
+    palette.set(name, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`));
   return palette.get(name);
 }
 
@@ -36,16 +37,24 @@ class Plot {
     canvas.onpointerdown = (event) => this.press(event);
     canvas.onpointermove = (event) => this.move(event);
     canvas.onpointerup = (event) => this.release(event);
-    canvas.onpointercancel = () => { this.drag = null; };
-    canvas.onpointerleave = () => { $("tooltip").hidden = true; };
+    canvas.onpointercancel = () => {
+      this.drag = null;
+    };
+    canvas.onpointerleave = () => {
+      $("tooltip").hidden = true;
+    };
     canvas.ondblclick = () => this.reset();
     canvas.onkeydown = (event) => this.key(event);
     canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
   }
 
-  x(time) { return GUTTER + ((time - view.start) / (view.end - view.start)) * this.columns; }
+  x(time) {
+    return GUTTER + ((time - view.start) / (view.end - view.start)) * this.columns;
+  }
 
-  time(x) { return view.start + ((x - GUTTER) / this.columns) * (view.end - view.start); }
+  time(x) {
+    return view.start + ((x - GUTTER) / this.columns) * (view.end - view.start);
+  }
 
   // The pixels from one time to another, at least `least` wide and cut to the plot.
   pixels(start, end, least) {
@@ -93,13 +102,22 @@ class Plot {
   box({ offsetX: x, offsetY: y }) {
     if (Math.abs(x - this.drag.x) < 5) return null;
     const rows = this.subject.zoomRows && Math.abs(y - this.drag.y) > 12;
-    const [top, bottom] = rows ? [Math.min(y, this.drag.y), Math.max(y, this.drag.y)] : [0, this.subject.height - AXIS_HEIGHT];
-    return { left: Math.max(Math.min(x, this.drag.x), GUTTER), right: Math.max(x, this.drag.x, GUTTER), top, bottom, rows };
+    const [top, bottom] = rows
+      ? [Math.min(y, this.drag.y), Math.max(y, this.drag.y)]
+      : [0, this.subject.height - AXIS_HEIGHT];
+    return {
+      left: Math.max(Math.min(x, this.drag.x), GUTTER),
+      right: Math.max(x, this.drag.x, GUTTER),
+      top,
+      bottom,
+      rows,
+    };
   }
 
   move(event) {
     const tooltip = $("tooltip");
-    const hit = this.drag || event.offsetX < GUTTER ? null : this.subject.at(this, event.offsetX, event.offsetY);
+    const hit =
+      this.drag || event.offsetX < GUTTER ? null : this.subject.at(this, event.offsetX, event.offsetY);
     tooltip.hidden = !hit;
     if (hit) {
       tooltip.textContent = hit.text;
@@ -126,9 +144,17 @@ class Plot {
 
   // The plain wheel is left to scroll the page.
   wheel(event) {
-    const sideways = event.shiftKey ? event.deltaX + event.deltaY : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
+    const sideways = event.shiftKey
+      ? event.deltaX + event.deltaY
+      : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
     if (event.ctrlKey || event.metaKey) {
-      showTimes(...zoomed(view, Math.exp(clamp(event.deltaY, -60, 60) / 150), this.time(Math.max(event.offsetX, GUTTER))));
+      showTimes(
+        ...zoomed(
+          view,
+          Math.exp(clamp(event.deltaY, -60, 60) / 150),
+          this.time(Math.max(event.offsetX, GUTTER)),
+        ),
+      );
     } else if (sideways) {
       showTimes(...panned(view, sideways / this.columns));
     } else {
@@ -144,16 +170,17 @@ class Plot {
 
   key(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const action = {
-      "+": () => showTimes(...zoomed(view, 0.5)),
-      "=": () => showTimes(...zoomed(view, 0.5)),
-      "-": () => showTimes(...zoomed(view, 2)),
-      ArrowLeft: () => showTimes(...panned(view, -0.25)),
-      ArrowRight: () => showTimes(...panned(view, 0.25)),
-      0: () => this.reset(),
-      n: () => stepLaunch(1),
-      p: () => stepLaunch(-1),
-    }[event.key] ?? this.subject.key?.(event.key);
+    const action =
+      {
+        "+": () => showTimes(...zoomed(view, 0.5)),
+        "=": () => showTimes(...zoomed(view, 0.5)),
+        "-": () => showTimes(...zoomed(view, 2)),
+        ArrowLeft: () => showTimes(...panned(view, -0.25)),
+        ArrowRight: () => showTimes(...panned(view, 0.25)),
+        0: () => this.reset(),
+        n: () => stepLaunch(1),
+        p: () => stepLaunch(-1),
+      }[event.key] ?? this.subject.key?.(event.key);
     if (!action) return;
     event.preventDefault();
     action();

@@ -1,10 +1,16 @@
 // The timeline: rows of bars and histograms, under a heading for each stream and host thread.
 
-const SPAN_COLOURS = { [KERNEL]: "kernel", [COPY]: "copy", [PREFETCH]: "prefetch", [WAIT]: "wait", [RANGE]: "range" };
+const SPAN_COLOURS = {
+  [KERNEL]: "kernel",
+  [COPY]: "copy",
+  [PREFETCH]: "prefetch",
+  [WAIT]: "wait",
+  [RANGE]: "range",
+};
 
 function spanName({ kind, name }) {
   if (kind === WAIT) return "waits for the GPU";
-  return kind === RANGE ? rangeNames.get(name)?.name ?? "range" : kernelName(name);
+  return kind === RANGE ? (rangeNames.get(name)?.name ?? "range") : kernelName(name);
 }
 
 function barsRow(marks, height) {
@@ -24,7 +30,13 @@ function barsRow(marks, height) {
         const text = String(spanName(mark.owner));
         const letters = Math.floor((width - 8) / 6.5);
         const ink = kind === WAIT ? "muted" : kind === RANGE || untimed ? "ink" : "on-bar";
-        label(context, text.length > letters ? `${text.slice(0, letters - 1)}…` : text, left + 4, top + height / 2 + 1, ink);
+        label(
+          context,
+          text.length > letters ? `${text.slice(0, letters - 1)}…` : text,
+          left + 4,
+          top + height / 2 + 1,
+          ink,
+        );
       }
       context.globalAlpha = 1;
     },
@@ -34,8 +46,14 @@ function barsRow(marks, height) {
       if (distance(mark) > 5) return null;
       const { kind, detail, launch } = mark.owner;
       const title = `${spanName(mark.owner)}${launch ? `, launch ${launch}` : ""}${mark.events > 1 ? ` (${countText(mark.events)} times)` : ""}`;
-      const length = kind < WAIT && detail === 1 ? "Its times were not recorded. Called" : durationText(mark.end - mark.start);
-      return { text: `${title}\n${length} at ${timeText(mark.start, 1000)}`, choose: kind < WAIT ? () => toggleLaunch(mark.owner) : null };
+      const length =
+        kind < WAIT && detail === 1
+          ? "Its times were not recorded. Called"
+          : durationText(mark.end - mark.start);
+      return {
+        text: `${title}\n${length} at ${timeText(mark.start, 1000)}`,
+        choose: kind < WAIT ? () => toggleLaunch(mark.owner) : null,
+      };
     },
   };
 }
@@ -55,13 +73,17 @@ function histogramRow(marks, title, ink, amountOf, amountText) {
         const left = (plot.x(mark.start) - GUTTER) / 2;
         const right = Math.max((plot.x(mark.end) - GUTTER) / 2, left + 0.001);
         for (let cell = Math.max(Math.floor(left), 0); cell < Math.min(right, all.length); cell++) {
-          const share = (amountOf(mark) * (Math.min(right, cell + 1) - Math.max(left, cell))) / (right - left);
+          const share =
+            (amountOf(mark) * (Math.min(right, cell + 1) - Math.max(left, cell))) / (right - left);
           all[cell] += share;
           if (mark.owner.selected) chosen[cell] += share;
         }
       }
       const most = Math.max(...all);
-      for (const [amounts, fill] of [[all, "rule"], [chosen, ink]]) {
+      for (const [amounts, fill] of [
+        [all, "rule"],
+        [chosen, ink],
+      ]) {
         plot.context.fillStyle = colour(fill);
         amounts.forEach((amount, cell) => {
           const size = Math.max((amount / most) * (height - 4), 2);
@@ -72,7 +94,9 @@ function histogramRow(marks, title, ink, amountOf, amountText) {
     at(plot, x) {
       const amount = chosen[Math.floor((x - GUTTER) / 2)];
       const length = durationText(plot.time(x + 2) - plot.time(x));
-      return amount ? { text: `${title}: about ${amountText(Math.max(Math.round(amount), 1))} in ${length}` } : null;
+      return amount
+        ? { text: `${title}: about ${amountText(Math.max(Math.round(amount), 1))} in ${length}` }
+        : null;
     },
   };
 }
@@ -89,28 +113,49 @@ function liveRow() {
         const end = liveBytes[index + 1]?.time ?? whole.end;
         const [left, width] = plot.pixels(time, end, 1);
         const size = (bytes / most) * (height - 4);
-        if (visible({ start: time, end })) plot.context.fillRect(Math.floor(left), top + height - 1 - size, Math.ceil(width), size);
+        if (visible({ start: time, end }))
+          plot.context.fillRect(Math.floor(left), top + height - 1 - size, Math.ceil(width), size);
       });
-      label(plot.context, `at most ${bytesText(most)}`, Math.max(plot.x(liveBytes[0].time), GUTTER) + 4, top + height / 2 + 1);
+      label(
+        plot.context,
+        `at most ${bytesText(most)}`,
+        Math.max(plot.x(liveBytes[0].time), GUTTER) + 4,
+        top + height / 2 + 1,
+      );
     },
-    at: (plot, x) => ({ text: `${bytesText(liveBytes.findLast(({ time }) => time <= plot.time(x))?.bytes ?? 0)} of managed memory is live` }),
+    at: (plot, x) => ({
+      text: `${bytesText(liveBytes.findLast(({ time }) => time <= plot.time(x))?.bytes ?? 0)} of managed memory is live`,
+    }),
   };
 }
 
 function timelineSections() {
   const byKind = grouped(events.marks, (mark) => mark.owner.kind);
   const memory = { title: "Memory", rows: liveBytes.length > 0 ? [liveRow()] : [] };
-  for (const [kind, title, ink] of [[TO_GPU, "to GPU", "gpu-move"], [TO_HOST, "to host", "host-move"], [SIDEWAYS, "other moves", "prefetch"]]) {
-    if (byKind.has(kind)) memory.rows.push(histogramRow(byKind.get(kind), title, ink, (mark) => mark.bytes, bytesText));
+  for (const [kind, title, ink] of [
+    [TO_GPU, "to GPU", "gpu-move"],
+    [TO_HOST, "to host", "host-move"],
+    [SIDEWAYS, "other moves", "prefetch"],
+  ]) {
+    if (byKind.has(kind))
+      memory.rows.push(histogramRow(byKind.get(kind), title, ink, (mark) => mark.bytes, bytesText));
   }
 
-  const faults = [CPU_FAULT, GPU_FAULT].map((kind) => grouped(byKind.get(kind) ?? [], (mark) => mark.owner.lane));
+  const faults = [CPU_FAULT, GPU_FAULT].map((kind) =>
+    grouped(byKind.get(kind) ?? [], (mark) => mark.owner.lane),
+  );
   const bars = grouped(spans.marks, (mark) => mark.owner.lane);
   const lanes = data.lanes.map((lane, index) => {
     const levels = grouped(bars.get(index) ?? [], ({ owner }) => (owner.kind === RANGE ? owner.detail : 3));
-    const rows = [0, 1, 2, 3].filter((level) => levels.has(level)).map((level) => barsRow(levels.get(level), 20));
-    for (const [kind, title, ink] of [[CPU_FAULT, "CPU faults", "host"], [GPU_FAULT, "GPU faults", "gpu"]]) {
-      if (faults[kind].has(index)) rows.push(histogramRow(faults[kind].get(index), title, ink, (mark) => mark.events, countText));
+    const rows = [0, 1, 2, 3]
+      .filter((level) => levels.has(level))
+      .map((level) => barsRow(levels.get(level), 20));
+    for (const [kind, title, ink] of [
+      [CPU_FAULT, "CPU faults", "host"],
+      [GPU_FAULT, "GPU faults", "gpu"],
+    ]) {
+      if (faults[kind].has(index))
+        rows.push(histogramRow(faults[kind].get(index), title, ink, (mark) => mark.events, countText));
     }
     return { ...lane, title: lane.owner ? `${lane.owner} ${lane.label}` : lane.label, rows };
   });

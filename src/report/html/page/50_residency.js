@@ -25,7 +25,8 @@ function residency(marks, rows, low, high) {
         changes[row].push([mark.start, shares[row]]);
       }
       if (kind <= GPU_FAULT) continue;
-      const covered = Math.min(mark.high, low + (row + 1) * rowBytes) - Math.max(mark.low, low + row * rowBytes);
+      const covered =
+        Math.min(mark.high, low + (row + 1) * rowBytes) - Math.max(mark.low, low + row * rowBytes);
       shares[row] = clamp(shares[row] + ((kind === TO_GPU ? 1 : -1) * density * covered) / rowBytes, 0, 1);
       changes[row].push([mark.end, shares[row]]);
     }
@@ -37,7 +38,10 @@ function residency(marks, rows, low, high) {
   return changes;
 }
 
-const channels = (name) => colour(name).match(/\w\w/g).map((digits) => parseInt(digits, 16));
+const channels = (name) =>
+  colour(name)
+    .match(/\w\w/g)
+    .map((digits) => parseInt(digits, 16));
 
 // A picture of the shares, one pixel each, lowest row at the bottom. The host's side is hatched.
 function residencyPicture(changes, columns, columnOf, lastColumn) {
@@ -51,7 +55,8 @@ function residencyPicture(changes, columns, columnOf, lastColumn) {
       for (; column < end; column++) {
         const own = (column + y) % 7 === 0 ? hatch : host;
         const at = (y * columns + column) * 4;
-        for (let channel = 0; channel < 3; channel++) picture.data[at + channel] = own[channel] + (gpu[channel] - own[channel]) * share;
+        for (let channel = 0; channel < 3; channel++)
+          picture.data[at + channel] = own[channel] + (gpu[channel] - own[channel]) * share;
         picture.data[at + 3] = 255;
       }
     });

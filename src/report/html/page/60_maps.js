@@ -29,11 +29,16 @@ function markText(mark) {
   const { kind, detail, name, site, launch } = mark.owner;
   const { title } = LAYERS.find((layer) => layer.kind === kind);
   const lines = [
-    kind <= GPU_FAULT ? counted(mark.events, title) + (detail ? ", first touch" : "") : `${bytesText(mark.bytes)} ${title} (${CAUSES[detail]})`,
+    kind <= GPU_FAULT
+      ? counted(mark.events, title) + (detail ? ", first touch" : "")
+      : `${bytesText(mark.bytes)} ${title} (${CAUSES[detail]})`,
     `at ${timeText(mark.start, 1000)}, offsets 0x${mark.low.toString(16)} to 0x${mark.high.toString(16)}`,
   ];
   if (site) lines.push(`from ${lineName(hostLines.get(site))}`);
-  if (name) lines.push(`${kind === CPU_FAULT || (site && detail !== 3) ? "taken earlier by" : "by"} ${kernelName(name)}${launch ? `, launch ${launch}` : ""}`);
+  if (name)
+    lines.push(
+      `${kind === CPU_FAULT || (site && detail !== 3) ? "taken earlier by" : "by"} ${kernelName(name)}${launch ? `, launch ${launch}` : ""}`,
+    );
   return lines.join("\n");
 }
 
@@ -46,22 +51,41 @@ class AddressMap {
     this.shown = [];
   }
 
-  get rows() { return filter.has("allocation") ? 320 : this.bounds.end <= 4096 ? 40 : 144; }
+  get rows() {
+    return filter.has("allocation") ? 320 : this.bounds.end <= 4096 ? 40 : 144;
+  }
 
-  get height() { return this.rows + AXIS_HEIGHT; }
+  get height() {
+    return this.rows + AXIS_HEIGHT;
+  }
 
-  y(offset) { return this.rows * (1 - (offset - this.offsets.start) / (this.offsets.end - this.offsets.start)); }
+  y(offset) {
+    return this.rows * (1 - (offset - this.offsets.start) / (this.offsets.end - this.offsets.start));
+  }
 
-  offset(y) { return this.offsets.start + (1 - y / this.rows) * (this.offsets.end - this.offsets.start); }
+  offset(y) {
+    return this.offsets.start + (1 - y / this.rows) * (this.offsets.end - this.offsets.start);
+  }
 
-  showOffsets(start, end) { fit(this.offsets, start, end, this.bounds, 4 * 4096); }
+  showOffsets(start, end) {
+    fit(this.offsets, start, end, this.bounds, 4 * 4096);
+  }
 
-  zoomRows(top, bottom) { this.showOffsets(this.offset(bottom), this.offset(top)); }
+  zoomRows(top, bottom) {
+    this.showOffsets(this.offset(bottom), this.offset(top));
+  }
 
-  resetRows() { this.showOffsets(this.bounds.start, this.bounds.end); }
+  resetRows() {
+    this.showOffsets(this.bounds.start, this.bounds.end);
+  }
 
   key(name) {
-    const ends = { "]": zoomed(this.offsets, 0.5), "[": zoomed(this.offsets, 2), ArrowUp: panned(this.offsets, 0.25), ArrowDown: panned(this.offsets, -0.25) }[name];
+    const ends = {
+      "]": zoomed(this.offsets, 0.5),
+      "[": zoomed(this.offsets, 2),
+      ArrowUp: panned(this.offsets, 0.25),
+      ArrowDown: panned(this.offsets, -0.25),
+    }[name];
     return ends && (() => this.showOffsets(...ends));
   }
 
@@ -100,7 +124,11 @@ class AddressMap {
     const columnOf = (time) => clamp(Math.round(plot.x(time) - GUTTER), 0, plot.columns);
     const changes = residency(this.marks, this.rows, this.offsets.start, this.offsets.end);
     plot.context.imageSmoothingEnabled = false;
-    plot.context.drawImage(residencyPicture(changes, plot.columns, columnOf, columnOf(this.allocation.free_ns ?? whole.end)), GUTTER, 0);
+    plot.context.drawImage(
+      residencyPicture(changes, plot.columns, columnOf, columnOf(this.allocation.free_ns ?? whole.end)),
+      GUTTER,
+      0,
+    );
   }
 
   paintMarks(plot) {
@@ -117,7 +145,8 @@ class AddressMap {
         const top = Math.max(this.y(mark.high), -9);
         const height = Math.max(Math.min(this.y(mark.low), this.rows + 9) - top, 1);
         // A large box of few events is faint, so that it does not read as solid.
-        const solid = kind <= GPU_FAULT ? mark.events / (width * height) : mark.bytes / (mark.high - mark.low);
+        const solid =
+          kind <= GPU_FAULT ? mark.events / (width * height) : mark.bytes / (mark.high - mark.low);
         const single = few && (mark.events === 1 || width * height < 9);
         context.globalAlpha = (mark.owner.selected ? 1 : 0.08) * (single ? 1 : clamp(solid, 0.25, 1));
         if (single) drawFault(context, kind, left, clamp(top + height / 2, 3, this.rows - 3));
@@ -131,12 +160,16 @@ class AddressMap {
     let [nearest, least] = [null, 6];
     for (const mark of this.shown) {
       const across = Math.max(plot.x(mark.start) - x, x - plot.x(mark.end), 0);
-      const distance = across > least ? across : across + Math.max(this.y(mark.high) - y, y - this.y(mark.low), 0);
+      const distance =
+        across > least ? across : across + Math.max(this.y(mark.high) - y, y - this.y(mark.low), 0);
       if (distance < least) [nearest, least] = [mark, distance];
     }
     if (!nearest) return null;
     const { owner } = nearest;
-    return { text: markText(nearest), choose: () => (owner.site ? toggle("site", owner.site) : toggleLaunch(owner)) };
+    return {
+      text: markText(nearest),
+      choose: () => (owner.site ? toggle("site", owner.site) : toggleLaunch(owner)),
+    };
   }
 }
 
@@ -145,15 +178,34 @@ let mapsWanted = 4;
 
 function mapCard(allocation) {
   const name = allocationName(allocation);
-  const canvas = element("canvas", { tabIndex: 0, role: "img", ariaLabel: `Map of ${name}: address against time` });
-  const about = [`id ${allocation.id}`, bytesText(allocation.bytes), placeText(allocation), `${bytesText(allocation.migrated_bytes)} moved`, `${durationText(allocation.paging_ns)} paging`];
-  const heading = element("h3", {}, filterButton(name, "allocation", allocation.id),
-    element("span", { className: "note" }, about.filter((part) => part).join(" · ")));
-  return { card: element("div", { className: "card map" }, heading, canvas), plot: new Plot(canvas, new AddressMap(allocation)) };
+  const canvas = element("canvas", {
+    tabIndex: 0,
+    role: "img",
+    ariaLabel: `Map of ${name}: address against time`,
+  });
+  const about = [
+    `id ${allocation.id}`,
+    bytesText(allocation.bytes),
+    placeText(allocation),
+    `${bytesText(allocation.migrated_bytes)} moved`,
+    `${durationText(allocation.paging_ns)} paging`,
+  ];
+  const heading = element(
+    "h3",
+    {},
+    filterButton(name, "allocation", allocation.id),
+    element("span", { className: "note" }, about.filter((part) => part).join(" · ")),
+  );
+  return {
+    card: element("div", { className: "card map" }, heading, canvas),
+    plot: new Plot(canvas, new AddressMap(allocation)),
+  };
 }
 
 function showMaps() {
-  const active = new Set(events.owners.filter((owner) => owner.selected && owner.events > 0).map((owner) => owner.allocation));
+  const active = new Set(
+    events.owners.filter((owner) => owner.selected && owner.events > 0).map((owner) => owner.allocation),
+  );
   const candidates = data.allocations.filter(({ id }) => active.has(id));
   for (const { plot } of mapCards.values()) plots.delete(plot);
   const cards = candidates.slice(0, mapsWanted).map((allocation) => {
@@ -161,7 +213,10 @@ function showMaps() {
     plots.add(mapCards.get(allocation.id).plot);
     return mapCards.get(allocation.id).card;
   });
-  if (cards.length === 0) cards.push(element("p", { className: "card" }, "No fault or migration here belongs to a known allocation."));
+  if (cards.length === 0)
+    cards.push(
+      element("p", { className: "card" }, "No fault or migration here belongs to a known allocation."),
+    );
   keepingFocus(() => $("maps").replaceChildren(...cards));
   $("more-maps").hidden = candidates.length <= mapsWanted;
   $("more-maps").textContent = `Show more buffers (${candidates.length - mapsWanted} left)`;
@@ -170,13 +225,23 @@ function showMaps() {
 
 function showLegend() {
   const kinds = new Set(events.owners.map((owner) => owner.kind));
-  const swatches = LAYERS.filter(({ kind }) => kinds.has(kind)).map(({ kind, title, ink }) => [kind, title, (context) => {
-    context.fillStyle = context.strokeStyle = colour(ink);
-    if (kind <= GPU_FAULT) drawFault(context, kind, 9, 6);
-    else context.fillRect(0, 0, 18, 12);
-  }]);
-  const holds = (share) => (context) => context.drawImage(residencyPicture(Array(12).fill([[0, share]]), 18, () => 0, 18), 0, 0);
-  if (facts.has_migrations) swatches.unshift(["holds", "on the host", holds(0)], ["holds", "on a GPU", holds(1)]);
+  const swatches = LAYERS.filter(({ kind }) => kinds.has(kind)).map(({ kind, title, ink }) => [
+    kind,
+    title,
+    (context) => {
+      context.fillStyle = context.strokeStyle = colour(ink);
+      if (kind <= GPU_FAULT) drawFault(context, kind, 9, 6);
+      else context.fillRect(0, 0, 18, 12);
+    },
+  ]);
+  const holds = (share) => (context) =>
+    context.drawImage(
+      residencyPicture(Array(12).fill([[0, share]]), 18, () => 0, 18),
+      0,
+      0,
+    );
+  if (facts.has_migrations)
+    swatches.unshift(["holds", "on the host", holds(0)], ["holds", "on a GPU", holds(1)]);
   $("legend").replaceChildren();
   for (const [layer, title, paint] of swatches) {
     const onchange = () => {
@@ -194,10 +259,15 @@ function showLegend() {
 function mapNotes() {
   return [
     "Blank: not allocated, not touched yet, or no event shows where it is.",
-    !events.exact && "Neighbouring events are merged to keep this file small; the Perfetto export has every one.",
+    !events.exact &&
+      "Neighbouring events are merged to keep this file small; the Perfetto export has every one.",
     !facts.has_migrations && "Migrations were not recorded, so which side holds the pages is unknown.",
-    !facts.complete && "The recording is not known to be complete: events may be missing, and the side shown may be wrong.",
+    !facts.complete &&
+      "The recording is not known to be complete: events may be missing, and the side shown may be wrong.",
     facts.sampled && "GPU faults were only sampled, so they are on the timeline but not on the maps.",
-    facts.allocations > data.allocations.length && `The ${data.allocations.length} costliest of ${countText(facts.allocations)} allocations have maps.`,
-  ].filter((note) => note).join(" ");
+    facts.allocations > data.allocations.length &&
+      `The ${data.allocations.length} costliest of ${countText(facts.allocations)} allocations have maps.`,
+  ]
+    .filter((note) => note)
+    .join(" ");
 }

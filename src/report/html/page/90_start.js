@@ -12,7 +12,9 @@ plots.add(timeline);
 filterListeners.push(showMaps, showTables, showSelection);
 prefersDark.onchange = () => setDark(prefersDark.matches);
 window.onresize = redraw;
-document.onkeydown = (event) => { if (event.key === "Escape") clearFilter(); };
+document.onkeydown = (event) => {
+  if (event.key === "Escape") clearFilter();
+};
 $("theme").onclick = () => setDark(!document.documentElement.classList.contains("dark"));
 $("zoom-in").onclick = () => showTimes(...zoomed(view, 0.5));
 $("zoom-out").onclick = () => showTimes(...zoomed(view, 2));
@@ -26,7 +28,9 @@ $("more-maps").onclick = () => {
 
 $("pictures").hidden = events.marks.length + launches.length + liveBytes.length === 0;
 $("map-notes").textContent = mapNotes();
-$("table-notes").textContent = facts.complete ? "" : "n/r: not recorded, or none seen by a source that cannot prove there were none. Other figures are lower bounds.";
+$("table-notes").textContent = facts.complete
+  ? ""
+  : "n/r: not recorded, or none seen by a source that cannot prove there were none. Other figures are lower bounds.";
 showOverview();
 showFindings();
 setDark(prefersDark.matches);
