@@ -162,8 +162,17 @@ void mute_hot_calls(CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, 
 bool subscribe(Subscription& subscription) {
   if (cuptiSubscribe(&subscription.handle, on_callback, &subscription) != CUPTI_SUCCESS) return false;
   CUpti_SubscriberHandle handle = subscription.handle;
-  if (cuptiEnableDomain(1, handle, CUPTI_CB_DOMAIN_DRIVER_API) != CUPTI_SUCCESS ||
-      cuptiEnableDomain(1, handle, CUPTI_CB_DOMAIN_RESOURCE) != CUPTI_SUCCESS) {
+  bool enabled = cuptiEnableDomain(1, handle, CUPTI_CB_DOMAIN_DRIVER_API) == CUPTI_SUCCESS;
+  // Not the whole domain: one of its callbacks fires at every launch, and costs more than recording the
+  // launch.
+  for (const CUpti_CallbackId id :
+       {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING,
+        CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING}) {
+    enabled = enabled && cuptiEnableCallback(1, handle, CUPTI_CB_DOMAIN_RESOURCE, id) == CUPTI_SUCCESS;
+  }
+  if (!enabled) {
     cuptiUnsubscribe(handle);
     return false;
   }

@@ -8,7 +8,7 @@ namespace {
 using record::MigrationCause;
 
 // Only a damaged record says more.
-constexpr uint64_t kLargestMigrationBytes = uint64_t{1} << 40;
+constexpr uint64_t kLargestMigrationBytes = uint64_t{1} << 32;
 constexpr int64_t kLongestMigrationNs = 1000 * record::kSecond;
 
 Side side_after(const Move& move) {
