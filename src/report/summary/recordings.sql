@@ -1,7 +1,8 @@
 -- Processes whose recordings are in the same state, worst first.
 WITH worded AS NOT MATERIALIZED (
-  SELECT *, CASE event_kind WHEN 'cpu_fault' THEN 'CPU fault' WHEN 'gpu_fault' THEN 'GPU fault'
-                            ELSE replace(event_kind, '_', ' ') END || iif(event_kind LIKE '%ing', '', 's') AS words
+  SELECT *, CASE event_kind WHEN 'cpu_fault' THEN 'CPU faults' WHEN 'gpu_fault' THEN 'GPU faults'
+                            WHEN 'launch' THEN 'launches'
+                            ELSE replace(event_kind, '_', ' ') || iif(event_kind LIKE '%ing', '', 's') END AS words
   FROM coverage)
 SELECT completeness, source, count(*) AS processes, sum(lost_events) AS lost_events, max(source_note) AS note,
        (SELECT group_concat(words, ', ') FROM worded c
