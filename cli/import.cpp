@@ -1,10 +1,13 @@
 #include "import/import.hpp"
 
+#include <future>
+
 #include "analysis/conclude.hpp"
 #include "analysis/profile_builder.hpp"
 #include "base/text.hpp"
 #include "command.hpp"
 #include "import/trace_file.hpp"
+#include "record/encoding.hpp"
 #include "report/progress.hpp"
 #include "report/terminal.hpp"
 #include "store/inputs.hpp"
@@ -18,12 +21,20 @@ void build_profile(const std::string& path, store::Database& database) {
   symbols::Symbolizer symbolizer;
   analysis::ProfileBuilder builder(database, symbolizer, {});
   std::vector<analysis::ProfileBuilder::Process> processes;
+  // Reading costs as much as linking, so each buffer is linked while the next is read.
+  record::Buffer linked;
+  std::future<void> linking;
   const import::ImportedRun run =
       import::read_trace(path, [&](size_t process, std::span<const std::byte> records) {
+        if (linking.valid()) linking.get();
         if (process == processes.size()) processes.push_back(builder.add_process());
-        builder.feed(processes[process], records);
+        linked.clear();
+        linked.append(records);
+        linking = std::async(std::launch::async,
+                             [&, process] { builder.feed(processes[process], linked.bytes()); });
         progress.update();
       });
+  linking.get();
   builder.finish({.command = run.command,
                   .host = run.host,
                   .started_at = run.started_at,

@@ -142,7 +142,7 @@ store::Database open_trace(const std::string& path) {
   const std::string format = format_of(trace, path);
   // The main cache's size also bounds what each sort keeps in memory.
   trace.execute(
-      "PRAGMA cache_size = -32768; PRAGMA temp.cache_size = -32768; PRAGMA temp.journal_mode = OFF; BEGIN");
+      "PRAGMA cache_size = -8192; PRAGMA temp.cache_size = -32768; PRAGMA temp.journal_mode = OFF; BEGIN");
   declare_tables(trace, format, path);
   if (format == "nsight") require_known_nsight_schema(trace, path);
   run_file(trace, "lookups");

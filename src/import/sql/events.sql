@@ -27,17 +27,18 @@ SELECT c.end AS time_ns, w.pid, c.start, context, stream, whole_context, thread,
 FROM in_waits w CROSS JOIN in_calls c ON c.pid = w.pid AND c.correlation = w.correlation
 ORDER BY time_ns;
 
+-- These four are the bulk of a file and usually in order already, so the reader sorts them only if it must.
 CREATE TEMP VIEW cpu_fault_events AS
-SELECT start, pid, address, access, function, module, file, line FROM in_cpu_faults ORDER BY start;
+SELECT start, pid, address, access, function, module, file, line FROM in_cpu_faults;
 
 CREATE TEMP VIEW gpu_fault_events AS
-SELECT start, pid, end, address, count, device, access FROM in_gpu_faults ORDER BY start;
+SELECT start, pid, end, address, count, device, access FROM in_gpu_faults;
 
 CREATE TEMP VIEW migration_events AS
-SELECT start, pid, end, address, bytes, from_device, to_device, cause FROM in_migrations ORDER BY start;
+SELECT start, pid, end, address, bytes, from_device, to_device, cause FROM in_migrations;
 
 CREATE TEMP VIEW paging_events AS
-SELECT start, pid, kind, address, bytes, device, cause FROM in_paging ORDER BY start;
+SELECT start, pid, kind, address, bytes, device, cause FROM in_paging;
 
 -- The kinds of event that the file shows were recorded: it has one, or lists the option that records them.
 CREATE TEMP TABLE present AS
