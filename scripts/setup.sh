@@ -36,8 +36,8 @@ conda_install() {
   [[ $(cat "$prefix/.packages" 2>/dev/null) != "$*" ]] || return 0
   conda=$(type -P micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}" | sed -n 1p) || true
   if [[ -z $conda ]]; then
-    echo "Installing $* needs micromamba, mamba or conda, and none is on PATH." >&2
-    echo "micromamba is one file and needs no root: see https://mamba.readthedocs.io, under Installation." >&2
+    echo "Cannot install $prefix from conda-forge: none of micromamba, mamba and conda is on PATH." >&2
+    echo "Get micromamba, which is one file and needs no root (https://mamba.readthedocs.io), and run this again." >&2
     return 1
   fi
   say "Installing $* into $prefix"
@@ -69,7 +69,7 @@ configure() {
   if install_toolkit; then
     # CMake cannot change a compiler in place.
     rm -rf "$build/CMakeCache.txt" "$build/CMakeFiles"
-    run_cmake "$@" -DCMAKE_CUDA_COMPILER="$tools/cuda/bin/nvcc"
+    CUDACXX=$tools/cuda/bin/nvcc run_cmake "$@"
   fi
   can_record || say "Without CUDA, this build reads profiles but cannot record them."
 }

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -12,7 +13,7 @@ from fake_gpu import TREE, FakeGpuTest
 
 STAND_IN = TREE / "tests/docs/docs_app"
 PROGRAM = re.compile(r"(?<![\w/.])(?:\./[\w-]+|build/(?:examples|bench)/\w+)(?![\w/.-])")
-JOURNAL = "uvmprof-4711-*"
+LEFTOVER_JOURNAL = "/tmp/uvmprof-4711-*"
 
 
 class Commands(FakeGpuTest):
@@ -34,6 +35,9 @@ class Commands(FakeGpuTest):
         return folder
 
     def run_script(self, folder, script, status=0):
+        for tool in ("man", "mpirun"):
+            if tool in script.split() and not shutil.which(tool):
+                self.skipTest(f"{tool} is not installed")
         for program in map(folder.joinpath, PROGRAM.findall(script)):
             if not program.exists():
                 if "build" in program.relative_to(folder).parts:
@@ -42,7 +46,7 @@ class Commands(FakeGpuTest):
                     )
                 program.parent.mkdir(exist_ok=True)
                 program.symlink_to(STAND_IN)
-        script = script.replace(f"/tmp/{JOURNAL}", "examples/recordings/upload_by_fault.journal")
+        script = script.replace(LEFTOVER_JOURNAL, "examples/recordings/upload_by_fault.journal")
         environment = {
             "PATH": self.path,
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
