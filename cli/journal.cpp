@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -44,10 +43,11 @@ void save_run(const std::string& journal, const JournalledRun& run) {
 JournalledRun load_run(const std::string& journal) {
   constexpr const char* kWhereJournalsAre =
       "Name the directory that --keep-journal made, or a uvmprof-* directory left in TMPDIR.";
-  const std::optional<std::string> text = read_file(run_file(journal));
-  if (!text) throw Error(journal + " is not a uvmprof journal: run.json: " + errno_text(), kWhereJournalsAre);
+  const Mapping text = run::map_file(run_file(journal));
+  if (!text)
+    throw Error(journal + " is not a uvmprof journal: it has no readable run.json", kWhereJournalsAre);
   try {
-    const json saved = json::parse(*text);
+    const json saved = json::parse(std::string_view(reinterpret_cast<const char*>(text.data()), text.size()));
     if (saved.at("format") > kJournalFormat)
       throw Error(journal + " was written by a newer uvmprof", "Install that version.");
     return {.facts = {.command = saved.at("command"),

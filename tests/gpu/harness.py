@@ -1,7 +1,8 @@
 """What the GPU tests share: running a program bare or under uvmprof, and querying its profile.
 
 UVMPROF_TREE names a folder with bin/uvmprof, examples/ and bench/. If UVMPROF_KEEP names a folder, every
-run's profile, output and journal stay there.
+run's profile, output and journal stay there. If UVMPROF_REPLAY names such a folder, its journals and outputs
+stand in for the runs, and no GPU is needed.
 """
 
 import functools
@@ -23,6 +24,7 @@ TIMEOUT_S = 90
 SOURCE_ROOT = Path(__file__).resolve().parents[2]
 TREE = Path(os.environ.get("UVMPROF_TREE", SOURCE_ROOT / "build")).resolve()
 KEEP = os.environ.get("UVMPROF_KEEP")
+REPLAY = os.environ.get("UVMPROF_REPLAY")
 CERTAIN = ("exact", "inferred")
 
 _scratch = tempfile.TemporaryDirectory()
@@ -106,12 +108,23 @@ class Profile(Result):
         return next(iter(self.column("SELECT name FROM allocations WHERE id = ?", allocation_id)), None)
 
 
+def replay(path):
+    """The profile of the kept run with the same name."""
+    kept = Path(REPLAY) / path.name
+    result = uvmprof("recover", kept.with_suffix(".journal"), "-o", path)
+    assert result.status == 0, result.stderr
+    output, status = kept.with_suffix(".log").read_text().rsplit("exit status", 1)
+    return Profile(int(status), output, result.stderr, path)
+
+
 def record(command, *options):
     """Runs a program of the tree under `uvmprof run`. An argument TRUTH names a file beside the profile."""
     program, *arguments = command.split()
     stem = unused_stem([Path(program).name, *arguments, *options])
     arguments = [stem.with_suffix(".truth") if argument == "TRUTH" else argument for argument in arguments]
     path = stem.with_suffix(".sqlite")
+    if REPLAY:
+        return replay(path)
     if KEEP:
         options += ("--keep-journal", stem.with_suffix(".journal"))
     result = uvmprof("run", "-o", path, *options, "--", TREE / program, *arguments)
@@ -128,7 +141,7 @@ record_once = functools.cache(record)
 def gpu_is_missing():
     """Only CUDA's own word for it counts: any other failure must show in the tests."""
     no_driver_or_device = r"CUDA error (34|35|100):"
-    return re.search(no_driver_or_device, bare("bench/workloads nothing").stderr) is not None
+    return not REPLAY and re.search(no_driver_or_device, bare("bench/workloads nothing").stderr) is not None
 
 
 def line_of(source, *texts):

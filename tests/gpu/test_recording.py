@@ -118,7 +118,13 @@ class Endings(GpuTest):
             ending = endings[str(process["pid"])]
             with self.subTest(ending):
                 self.assertEqual(process["end_reason"], reasons[ending])
-                self.assertEqual(profile.one(MIGRATED + " WHERE process_id = ?", process["id"]), 2 * MIB)
+                query = "SELECT state FROM coverage WHERE event_kind = 'migration' AND process_id = ?"
+                if ending == "kill":
+                    # The driver holds migrations back until asked, and a killed process cannot ask.
+                    self.assertEqual(profile.one(query, process["id"]), "unknown")
+                else:
+                    self.assertEqual(profile.one(query, process["id"]), "complete")
+                    self.assertEqual(profile.one(MIGRATED + " WHERE process_id = ?", process["id"]), 2 * MIB)
                 self.assertEqual(
                     profile.one("SELECT count(*) FROM launches WHERE process_id = ?", process["id"]), 1
                 )

@@ -161,10 +161,12 @@ void AddressSpace::overlapping(AddressRange range, std::vector<Allocation*>& out
        ++entry) {
     out.push_back(entry->second.get());
   }
+  const auto blocks_end = std::ssize(out);
   for (auto entry = first_from(outer_, range.start); entry != outer_.end() && entry->first < range.end;
        ++entry) {
     const auto carved_from_it = [&](const Allocation* block) { return block->pool == entry->second->id; };
-    if (std::none_of(out.begin() + first, out.end(), carved_from_it)) out.push_back(entry->second.get());
+    if (std::none_of(out.begin() + first, out.begin() + blocks_end, carved_from_it))
+      out.push_back(entry->second.get());
     if (entry->second->range.end >= range.end) break;
   }
 }

@@ -67,6 +67,18 @@ void Witness::add_lingering_allocations(AddressRange range) {
   }
 }
 
+// A block can hold thousands of allocations, and only those that a launch names can tell the launches apart.
+void Witness::add_named_allocations(AddressRange range) {
+  for (const Suspect& suspect : suspects_) {
+    for (const Pointer& pointer : suspect.launch->pointers) {
+      Allocation* allocation = pointer.allocation.get();
+      if (allocation != nullptr && allocation->range.overlaps(range) && !contains(allocations_, allocation)) {
+        allocations_.push_back(allocation);
+      }
+    }
+  }
+}
+
 void Witness::attach_footprint(Launch& launch) {
   if (launch.footprint || launch.habits == nullptr) return;
   if (footprints_.size() == kMostFootprints) footprints_.clear();
@@ -145,8 +157,12 @@ const AttributionPtr& Witness::gpu_access(Id device, int64_t seen_ns, Interval r
                   [&](const Suspect& suspect) { return !could_raise(*suspect.launch, client, range); });
   }
   allocations_.clear();
-  space_.overlapping(range, allocations_);
-  add_lingering_allocations(range);
+  if (sighting == Sighting::near_touch) {
+    add_named_allocations(range);
+  } else {
+    space_.overlapping(range, allocations_);
+    add_lingering_allocations(range);
+  }
 
   // Between two pointers, and inside or outside each footprint, the same evidence holds for every page.
   uint64_t region = 0;

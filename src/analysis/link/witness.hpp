@@ -37,6 +37,7 @@ class Witness {
  private:
   const AttributionPtr& intern(std::span<const Suspect> suspects, const Attribution& prototype);
   void add_lingering_allocations(AddressRange range);
+  void add_named_allocations(AddressRange range);
   void learn_alone(Launch& launch, AddressRange range);
   void learn_together();
   void attach_footprint(Launch& launch);
