@@ -54,7 +54,8 @@ SELECT process_id, CASE WHEN name_id NOT NULL THEN 'kernel' WHEN site_id NOT NUL
        name_id, site_id, pages
 FROM _distinct_pages WHERE pages > 0;
 
--- One batch can serve several groups, so the total and each kernel take their batches from elsewhere.
+-- One batch can serve several groups, so the total and each kernel take their batches from elsewhere. Past the
+-- size cap batches have no rows, which leaves the total unknown.
 INSERT INTO measured_parts (process_id, subject, batches)
 SELECT d.process_id, 'total', count(*) FROM _batches b CROSS JOIN _devices d ON d.id = b.device_id GROUP BY 1;
 
@@ -66,6 +67,7 @@ GROUP BY 1, 3;
 -- Each column is 0 where that was recorded and NULL where not, so adding it keeps the two apart.
 CREATE TEMP TABLE measured_zeros AS
 SELECT p.id AS process_id, p.page_bytes, iif(p.source = 'driver', 0, NULL) AS unsampled,
+       iif(p.omitted_rows > 0, NULL, 0) AS uncapped,
        max(iif(event_kind = 'cpu_fault', 0, NULL)) AS cpu, max(iif(event_kind = 'gpu_fault', 0, NULL)) AS gpu,
        max(iif(event_kind = 'migration', 0, NULL)) AS moves, max(iif(event_kind = 'launch', 0, NULL)) AS calls,
        max(iif(event_kind = 'launch_time', 0, NULL)) AS times, max(iif(event_kind = 'allocation', 0, NULL)) AS memory
@@ -86,7 +88,7 @@ SELECT o.process_id, owner, n.name, coalesce(s.file, s.module), s.line, s.functi
        moves + coalesce(sum(migrations), 0), cpu + coalesce(sum(cpu_faults), 0),
        gpu + unsampled + coalesce(sum(gpu_faults), 0),
        gpu + iif(owner = 'allocation', unsampled, 0) + coalesce(sum(gpu_entries), 0),
-       gpu + iif(owner = 'allocation', unsampled, 0) +
+       gpu + CASE owner WHEN 'allocation' THEN unsampled WHEN 'total' THEN uncapped ELSE 0 END +
          coalesce(sum(batches) FILTER (WHERE o.subject NOT NULL OR owner = 'allocation'), 0),
        cpu + gpu + unsampled + coalesce(sum(pages), 0), cpu + gpu + unsampled + coalesce(sum(pages), 0) * page_bytes,
        gpu + iif(owner = 'allocation', unsampled, 0) + coalesce(sum(fault_time), 0),

@@ -122,6 +122,18 @@ TEST_F(Diff, LeavesOutWhatIsInOtherUnits) {
   EXPECT_SAYS(uvmprof("diff driver driver cupti"), "\ngpu_faults 5 5 same left out");
 }
 
+TEST_F(Diff, IsNotFooledByTheSizeCap) {
+  save("whole", {.inspects = true});
+  store::NewProfile capped(path("capped"), true);
+  Solver{.inspects = true}.record().link_into(capped.database(), {.most_event_rows = 12});
+  analysis::conclude(capped.database());
+  capped.publish();
+  const Outcome diff = uvmprof("diff whole capped");
+  EXPECT_SAYS(diff, "Left out: batches: B passed its size cap");
+  EXPECT_SAYS(diff, " batches 17 17 same");
+  EXPECT_SAYS(diff, "no change beyond noise");
+}
+
 TEST_F(Diff, WarnsOfOtherWorkloadsAndOfLostEvents) {
   save("a", {});
   save("larger", {.weight_blocks = 8});

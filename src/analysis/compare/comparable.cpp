@@ -61,14 +61,19 @@ std::string why_missing(const Figures& figures, Subject subject, size_t metric) 
       (wanted.counts("gpu_fault") || metric == metric_index("fault_moved_bytes"))) {
     return because("ran on a GPU that does not page on demand, where having no faults is no gain");
   }
-  if (wanted.counts("gpu_fault") && is_sampled(figures) && total[metric_index("batches")] &&
+  if (metric == metric_index("batches") && lists(figures, "size_capped", "yes") &&
+      total[metric_index("gpu_entries")]) {
+    if (subject == Subject::total) return because("passed its size cap, past which batches are not listed");
+    if (subject == Subject::kernel || !is_sampled(figures)) return {};
+  }
+  if (wanted.counts("gpu_fault") && is_sampled(figures) && total[metric_index("gpu_entries")] &&
       (subject == Subject::allocation || !total[metric])) {
     return because(
         "knows only one address for each batch of GPU faults; count batches in total or bytes instead");
   }
   if (!total[metric]) return because("did not record them");
   // Without faults, nothing ties a migration to the kernel or line that caused it.
-  if (wanted.counts("migration") && ((subject == Subject::kernel && !total[metric_index("batches")]) ||
+  if (wanted.counts("migration") && ((subject == Subject::kernel && !total[metric_index("gpu_entries")]) ||
                                      (subject == Subject::host_line && !total[metric_index("cpu_faults")]))) {
     return because("did not record the faults behind its migrations");
   }

@@ -61,7 +61,7 @@ void read_entries(store::Statement& row, Subject subject, Figures& figures) {
     entry.identity = std::move(samples.identity);
     for (size_t metric = 0; metric < kMetrics.size(); ++metric) {
       if (samples.unrecorded[metric] || !kMetrics[metric].applies_to(subject)) continue;
-      if (subject != Subject::total && !figures.total().values[metric]) continue;
+
       entry.values[metric] = spread_of(std::move(samples.values[metric]));
     }
   }

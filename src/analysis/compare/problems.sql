@@ -21,7 +21,7 @@ SELECT 0, 'The profile is empty: ' || iif(count(*) = 1, 'a run', count(*) || ' r
           ' had no managed allocation, fault or migration.'
 FROM _runs
 WHERE id NOT IN (SELECT p.run_id FROM _measures m JOIN _processes p ON p.id = m.process_id
-                 WHERE subject = 'total' AND (allocations > 0 OR cpu_faults > 0 OR batches > 0 OR migrations > 0))
+                 WHERE subject = 'total' AND (allocations > 0 OR cpu_faults > 0 OR gpu_entries > 0 OR migrations > 0))
 HAVING count(*) > 0
 UNION
 SELECT 0, 'The profile is empty: it has no run.' WHERE NOT EXISTS (SELECT 1 FROM _runs)

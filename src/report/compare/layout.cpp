@@ -167,7 +167,7 @@ std::vector<std::string> verdicts(const Comparison& comparison) {
       bool row_changed = false;
       for (const ComparedMetric& metric : row.metrics) {
         judged |= metric.values[profile] && (metric.name == "migrated_bytes" ||
-                                             metric.name.ends_with("faults") || metric.name == "batches");
+                                             metric.name.ends_with("faults") || metric.name == "gpu_entries");
         unsure |= metric.values[profile] && metric.values[profile]->change == Change::unsure;
         row_changed |= changed_in(metric, profile);
         if (row.subject == Subject::total && changed_in(metric, profile)) metrics.push_back(metric.name);
