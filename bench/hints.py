@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import os
 import re
 import shlex
@@ -18,6 +19,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
@@ -100,6 +102,7 @@ class Result:
     runs: int
     plain_ms: float
     speedups: dict[str, float]
+    own_ms: dict[str, list[float]]
     outputs: dict[str, list[str]]
 
 
@@ -134,20 +137,20 @@ def evaluate(name: str, command: list[str], options: argparse.Namespace) -> Resu
     plain_ms = spans_ms.pop("plain") if "plain" in spans_ms else verdict["plain_ns"] / 1e6
     outputs |= {label: [run.output for run in done] for label, done in runs.items()}
     speedups = {"try": verdict["speedup"]} | {label: plain_ms / ms for label, ms in spans_ms.items()}
-    (options.keep / f"{name}.spans").write_text(
-        json.dumps({label: [run.span_ms for run in done] for label, done in runs.items()})
-    )
-    return Result(verdict["runs"], plain_ms, speedups, outputs)
+    own_ms = {
+        label: [ms for text in texts if (ms := inner_ms(options.inner_pattern, text))]
+        for label, texts in outputs.items()
+    }
+    all_spans_ms = {label: [run.span_ms for run in done] for label, done in runs.items()}
+    (options.keep / f"{name}.times").write_text(json.dumps({"span_ms": all_spans_ms, "own_ms": own_ms}))
+    return Result(verdict["runs"], plain_ms, speedups, own_ms, outputs)
 
 
-def own_speedups(result: Result, pattern: str) -> dict[str, float]:
+def own_speedups(result: Result) -> dict[str, float]:
     """By the time that the program itself prints."""
-    times_ms = {}
-    for label, outputs in result.outputs.items():
-        if found := [ms for output in outputs if (ms := inner_ms(pattern, output))]:
-            times_ms[label] = statistics.median(found)
-    plain_ms = times_ms.pop("plain", None)
-    return {label: plain_ms / ms for label, ms in times_ms.items()} if plain_ms else {}
+    medians = {label: statistics.median(times) for label, times in result.own_ms.items() if times}
+    plain_ms = medians.pop("plain", None)
+    return {label: plain_ms / ms for label, ms in medians.items()} if plain_ms else {}
 
 
 def check_text(result: Result, pattern: str | None) -> str:
@@ -197,6 +200,9 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--check-pattern", help="what this matches must be the same in every run")
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one run")
+    parser.add_argument(
+        "--budget", type=float, default=math.inf, help="seconds after which no program is begun"
+    )
     return parser.parse_args()
 
 
@@ -204,9 +210,12 @@ def main() -> int:
     options = parse_options()
     options.keep.mkdir(parents=True, exist_ok=True)
     results = {}
+    deadline = time.monotonic() + options.budget
     for command in map(shlex.split, options.program):
         name = "-".join(Path(word).name for word in command)
         try:
+            if time.monotonic() > deadline:
+                raise RunError("not begun, as the time is spent")
             results[name] = evaluate(name, command, options)
             print(
                 name,
@@ -224,7 +233,7 @@ def main() -> int:
         for name, result in results.items()
     }
     print("Speedup of the span\n" + speedup_table({name: r.speedups for name, r in results.items()}, extra))
-    own = {name: own_speedups(result, options.inner_pattern) for name, result in results.items()}
+    own = {name: own_speedups(result) for name, result in results.items()}
     print("\nSpeedup of the time that the program prints\n" + speedup_table(own, {}))
     passed = len(results) == len(options.program) and all(row["check"] != "DIFFERS" for row in extra.values())
     return 0 if passed else 1

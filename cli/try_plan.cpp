@@ -60,7 +60,7 @@ std::string AppliedPlan::results_text() const {
       "",
       "as their buffer did not exist",
       "during stream capture",
-      "as the stream was busy",
+      "as a stream was busy",
       "as this platform cannot prefetch",
       "as they would not fit in the GPU's free memory",
       "as the driver refused them"};

@@ -38,7 +38,7 @@ enum class SiteKind : uint8_t { launch, allocation };
 
 enum class HintAction : uint8_t {
   to_gpu,         // before the launch, on its stream
-  to_host,        // after the allocation, or after the first wait for the launch
+  to_host,        // after the first wait for the launch
   to_host_async,  // the same, while the program goes on
   read_mostly,    // after the allocation, as is the next
   keep_on_host,

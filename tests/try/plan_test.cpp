@@ -148,6 +148,7 @@ TEST(Proposal, TakesDataBackOnlyAfterAWaitAndInTheBackgroundIfThereIsTime) {
   EXPECT_EQ(download_after(10, true), "to_host");
   EXPECT_EQ(download_after(50'000, true), "to_host_async");
   EXPECT_EQ(download_after(10, false), "");
+  EXPECT_EQ(download_after(5'000'000, true), "");
 }
 
 // A program of 100 ms, with noise, in which each fix changes a stretch of 10 ms by so much.

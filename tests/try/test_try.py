@@ -26,10 +26,10 @@ class TryTest(FakeGpuTest):
     def test_it_measures_and_keeps_what_helps(self):
         result = self.try_on(self.record("upload=2"), "upload=2", "--format", "json", fake=SLOW_FAULTS)
         report = json.loads(result.stdout)
-        self.assertRegex(result.stderr, r"^uvmprof: trying 3 fixes, which runs the program 6 to 20 times\n")
+        self.assertRegex(result.stderr, r"^uvmprof: trying 2 fixes, which runs the program 6 to 20 times\n")
         self.assertEqual(result.stderr.count("sum "), report["runs"])
         self.assertGreater(report["speedup"], 1)
-        upload = report["fixes"][1]
+        upload = report["fixes"][0]
         self.assertEqual((upload["summary"], upload["kept"]), ("prefetch `x` and `y` to the GPU", True))
         self.assertEqual(upload["edits"][0]["line"], line_in("paging.cpp", "upload", "launch<add>"))
         self.assertIn("to_gpu x offset=0 bytes=2097152", (self.folder / report["plan"]).read_text())
@@ -43,16 +43,16 @@ class TryTest(FakeGpuTest):
     def test_injected_prefetches_are_recorded_with_their_migrations(self):
         profile = self.applied("upload")
         self.assert_whole(profile)
-        self.assertEqual(profile.one("SELECT count(*) FROM faults"), 0)
+        self.assertEqual(profile.column("SELECT DISTINCT first_touch FROM faults"), [1])
         launch, wait = (line_in("paging.cpp", "upload", text) for text in ("launch<add>", "Synchronize"))
         self.assertEqual(
-            self.table(profile, INJECTED)[2:], [("gpu", 4 * MIB, launch)] * 2 + [("cpu", 4 * MIB, wait)]
+            self.table(profile, INJECTED), [("gpu", 4 * MIB, launch)] * 2 + [("cpu", 4 * MIB, wait)]
         )
         linked = (
             "SELECT sum(m.bytes) FROM migrations m JOIN launches l ON l.id = m.launch_id WHERE l.kind = ?"
         )
         self.assertEqual(profile.one(linked, "prefetch"), 12 * MIB)
-        self.assertIn("Plan: 5 hints injected\n", profile.stderr)
+        self.assertIn("Plan: 3 hints injected\n", profile.stderr)
         self.assertNotIn("does not match", profile.stderr)
 
     def test_hints_remove_the_faults_of_loops_streams_and_graphs(self):
@@ -75,15 +75,18 @@ class TryTest(FakeGpuTest):
     def test_hints_hold_back_where_they_could_do_harm(self):
         for scenario, fake, why in (
             ("launch_during_capture", "", "1 left out during stream capture"),
-            ("fill_beside_kernel=300", "", "1 left out as the stream was busy"),
-            ("upload", "concurrent=0", "5 left out as this platform cannot prefetch"),
-            ("upload", "fail=cuMemPrefetchAsync_v2", "5 left out as the driver refused them"),
+            ("upload", "concurrent=0", "3 left out as this platform cannot prefetch"),
+            ("upload", "fail=cuMemPrefetchAsync_v2", "3 left out as the driver refused them"),
         ):
             with self.subTest(why):
                 profile = self.applied(scenario, fake=fake)
                 self.assertIn("Plan: 0 hints injected; " + why + "\n", profile.stderr)
                 self.assertEqual(self.table(profile, INJECTED), [])
                 self.assertEqual(profile.one("SELECT count(*) FROM failed_calls"), 0)
+
+    def test_no_prefetch_to_the_host_queues_behind_a_kernel(self):
+        profile = self.applied("read_beside_kernel=300", "read_beside_kernel=5000")
+        self.assertIn("Plan: 1 hint injected; 1 left out as a stream was busy", profile.stderr)
 
     def test_no_prefetch_exceeds_the_free_memory(self):
         profile = self.applied("model=8", fake="gpu_mib=4")

@@ -36,6 +36,15 @@ int64_t total_size(const std::vector<Range>& ranges) {
   return size;
 }
 
+// Faults move more than a byte a nanosecond. A gain that would vanish in the host's other work only costs
+// runs.
+bool is_too_small(const Need& need) {
+  const int64_t bytes = total_size(need.ranges);
+  if (need.wait == nullptr) return bytes == 0;
+  const auto other_work_ns = static_cast<double>(need.fault_times.low - need.wait->return_ns);
+  return bytes < findings::kLeastPrefetchBytes || static_cast<double>(bytes) < kLeastGain * other_work_ns;
+}
+
 // Turns the moves of one buffer, in time order, into needs.
 class History {
  public:
@@ -66,9 +75,7 @@ class History {
       need.ranges = tidied(need.ranges);
       if (need.wait != nullptr && has_time_to_overlap(need)) need.action = HintAction::to_host_async;
     }
-    std::erase_if(needs_, [](const Need& need) {
-      return total_size(need.ranges) < (moves_to_host(need.action) ? findings::kLeastPrefetchBytes : 1);
-    });
+    std::erase_if(needs_, is_too_small);
     return std::move(needs_);
   }
 
@@ -85,26 +92,19 @@ class History {
                 .moments = {moment_of_launch(move.launch), end}};
   }
 
+  // On an H100, creating pages ahead of the host's first touch saved nothing, so that gets no hint.
   std::optional<Need> download(const Move& move) const {
-    Need need{.action = HintAction::to_host, .allocation_id = allocation_.id};
-    const int64_t end = moment_of_launch(itinerary_.launches_before(move.time.high) + 1);
-    const int64_t earlier_launches = itinerary_.launches_before(made_.time_ns);
-    if (move.first_touch && itinerary_.launches_before(move.time.low) == earlier_launches) {
-      const bool has_waited =
-          earlier_launches > 0 &&
-          itinerary_.waits_between(itinerary_.launch(earlier_launches).time_ns, made_.time_ns) > 0;
-      need.trigger = &made_;
-      need.moments = {
-          has_waited ? moment_of_wait_after(earlier_launches) : moment_of_launch(earlier_launches), end};
-      return need;
-    }
-    // Without a wait since the GPU last took the buffer, there is no safe place to take it back.
     const int64_t launch = itinerary_.last_awaited(move.time.low);
-    if (launch <= earlier_launches || launch < last_launch_) return std::nullopt;
-    need.trigger = &itinerary_.launch(launch);
-    need.wait = itinerary_.wait_for(launch);
-    need.moments = {moment_of_wait_after(itinerary_.launches_before(need.wait->return_ns)), end};
-    return need;
+    // Without a wait since the GPU last took the buffer, there is no safe place to take it back.
+    const int64_t earliest = std::max(last_launch_, itinerary_.launches_before(made_.time_ns) + 1);
+    if (move.first_touch || launch < earliest) return std::nullopt;
+    const Wait* wait = itinerary_.wait_for(launch);
+    return Need{.action = HintAction::to_host,
+                .allocation_id = allocation_.id,
+                .trigger = &itinerary_.launch(launch),
+                .wait = wait,
+                .moments = {moment_of_wait_after(itinerary_.launches_before(wait->return_ns)),
+                            moment_of_launch(itinerary_.launches_before(move.time.high) + 1)}};
   }
 
   // Advice takes the place of the prefetches that would work against it.

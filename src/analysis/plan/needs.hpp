@@ -18,6 +18,9 @@ struct Need {
   Range fault_times;
 };
 
+// The share of the time between its moments that a fix has to save.
+inline constexpr double kLeastGain = 0.02;
+
 inline constexpr Range kWholeRun{0, INT64_MAX};
 
 // They point into the itinerary.

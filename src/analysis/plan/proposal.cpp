@@ -143,9 +143,7 @@ std::string summary_of(store::Catalog& catalog, const Needs& needs) {
     constexpr std::array kPhrases{"prefetch {} to the GPU", "prefetch {} back to the host",
                                   "prefetch {} back to the host", "mark {} as read mostly",
                                   "keep {} on the host"};
-    const bool creates = need->action == HintAction::to_host && need->wait == nullptr;
-    std::vector<std::string>& list =
-        names[creates ? "create the pages of {} on the host" : kPhrases[static_cast<size_t>(need->action)]];
+    std::vector<std::string>& list = names[kPhrases[static_cast<size_t>(need->action)]];
     const std::string name = store::buffer_name(catalog, need->allocation_id);
     if (std::ranges::find(list, name) == list.end()) list.push_back(name);
   }

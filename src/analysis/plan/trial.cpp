@@ -12,7 +12,6 @@
 namespace uvmprof::analysis {
 namespace {
 
-constexpr double kLeastGain = 0.02;     // of a fix's stretches
 constexpr double kLeastSpeedup = 0.98;  // of the span, at which a plan can still be kept
 constexpr double kHarmlessLoss = 0.03;  // of the span: once the interval rules out more, runs can stop
 

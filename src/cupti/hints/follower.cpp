@@ -186,7 +186,8 @@ void Follower::inject(const Call& call, std::span<const Due> due, std::unique_lo
   // Behind unfinished work, a prefetch to the host could make the program wait for a kernel that waits for
   // it.
   const auto first_to_host = std::ranges::find_if(injections, record::moves_to_host, &Injection::action);
-  const bool is_busy = first_to_host != injections.end() && !is_idle(first_to_host->stream);
+  const bool is_busy =
+      first_to_host != injections.end() && !(is_idle(first_to_host->stream) && is_idle(CU_STREAM_LEGACY));
   for (const Injection& injection : injections) {
     count(is_busy && record::moves_to_host(injection.action) ? HintResult::busy
                                                              : injector_.inject(call, injection));

@@ -16,11 +16,14 @@ SCENARIO(launch_during_capture) {
   check(cudaDeviceSynchronize());
 }
 
-// The host allocates and fills a buffer while a kernel runs for `number` milliseconds.
-SCENARIO(fill_beside_kernel) {
-  check(launch<idle>(nullptr, static_cast<int>(number)));
+// The host reads one kernel's result while another runs on for `number` milliseconds.
+SCENARIO(read_beside_kernel) {
   char* data = nullptr;
-  check(cudaMallocManaged(&data, 2 * kMib));
-  host_write(data, 2 * kMib);
-  check(cudaDeviceSynchronize());
+  check(cudaMallocManaged(&data, 16 * kMib));
+  CUstream stream = nullptr;
+  check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  check(launch<fill>(stream, data, 16 * kMib));
+  check(launch<idle>(nullptr, static_cast<int>(number)));
+  check(cuStreamSynchronize(stream));
+  host_read(data, 16 * kMib);
 }
