@@ -50,6 +50,7 @@ make_deb() {
   mv "$package/usr/share/zsh/"{site-functions,vendor-completions}
   cp "$documents/LICENSE" "$package/usr/share/doc/uvmprof/copyright"
   gzip -9n "$package/usr/share/man/man1/uvmprof.1"
+  gzip -9n <"$documents/CHANGELOG.md" >"$package/usr/share/doc/uvmprof/changelog.gz"
   mkdir "$package/DEBIAN"
   cat >"$package/DEBIAN/control" <<CONTROL
 Package: uvmprof

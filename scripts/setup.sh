@@ -42,7 +42,7 @@ conda_install() {
   fi
   say "Installing $* into $prefix"
   rm -rf "$prefix"
-  "$conda" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" &&
+  "$conda" create --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" &&
     echo "$*" >"$prefix/.packages"
 }
 
