@@ -1,5 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/cmake/FakeGpu.cmake)
-fake_gpu_tests(docs)
+fake_gpu_tests(docs pages)
 
 if(UVMPROF_HAVE_CUDA)
   add_executable(docs_app app.cpp)
@@ -7,6 +7,4 @@ if(UVMPROF_HAVE_CUDA)
   target_compile_options(docs_app PRIVATE -O0 -g)
   target_link_libraries(docs_app PRIVATE fake_cupti)
   set_target_properties(docs_app PROPERTIES ENABLE_EXPORTS ON)
-else()
-  set_tests_properties(docs.commands PROPERTIES DISABLED ON)
 endif()
