@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times linking a synthetic journal, and each command on its profile. It needs no GPU; use a Release build."""
+"""Times linking a synthetic journal, and each command on its profile. It needs a Release build, no GPU."""
 
 from __future__ import annotations
 

@@ -5,6 +5,9 @@ target_compile_options(uvmprof_options INTERFACE
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 sees overlap in every `"text" + std::string`.
   target_compile_options(uvmprof_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # CUDA 13.2 wraps a location's id in a union, so no one way to brace it suits every toolkit.
+  target_compile_options(uvmprof_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-braces>)
 endif()
 
 # uvmprof_layer(NAME DEPENDENCY...): the static library uvmprof_NAME, from every source under this folder.
