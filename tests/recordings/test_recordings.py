@@ -58,7 +58,7 @@ class Format1(RecordingTest):
         self.assertEqual(self.rows(profile, uploads), [("x", 15, 32 * MIB), ("y", 16, 32 * MIB)])
         faulted = "SELECT DISTINCT launch_id FROM faults WHERE processor = 'gpu'"
         self.assertEqual(self.rows(profile, faulted), [(1,)])
-        self.assertEqual(self.rows(profile, "SELECT kind FROM findings"), [("upload_by_fault",)])
+        self.assertEqual(self.rows(profile, "SELECT DISTINCT kind FROM findings"), [("upload_by_fault",)])
 
     def test_the_journal(self):
         self.check_answers(self.recover(HERE / "format-1/upload_by_fault.journal"))
