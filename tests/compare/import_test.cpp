@@ -127,6 +127,16 @@ TEST_F(Import, LinksAnNvprofFile) {
             "thrashing,1299,-; throttling,1399,1499");
 }
 
+TEST_F(Import, ReadsTheAllocationsThatNvprofTracked) {
+  make("nvprof_file", R"(
+      CREATE TABLE CUPTI_ACTIVITY_KIND_MEMORY (memoryKind, address, bytes, start, end, deviceId, name);
+      INSERT INTO CUPTI_ACTIVITY_KIND_MEMORY VALUES (5, 0x10000000, 65536, 1000000000000101000, 1000000000003000000, 0, 0))");
+  ASSERT_EQ(uvmprof("import in -o out").code, 0);
+  EXPECT_EQ(out("SELECT kind, name, end_reason, m.bytes FROM migrations m JOIN allocations a ON a.id = "
+                "allocation_id"),
+            "managed,-,freed,65536");
+}
+
 TEST_F(Import, LeavesTheInputAloneEvenInWalMode) {
   make("nsight_export", "PRAGMA journal_mode = WAL");
   const std::string before = contents("in");
