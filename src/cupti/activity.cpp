@@ -19,12 +19,15 @@ using Counter = CUpti_ActivityUnifiedMemoryCounter2;
 static_assert(offsetof(CUpti_ActivityKernel8, graphNodeId) == offsetof(CUpti_ActivityKernel9, graphNodeId));
 
 constexpr size_t kBufferBytes = size_t{512} << 10;
+constexpr int64_t kLongestUnflushedNs = 500 * record::kMillisecond;
 constexpr size_t kMostWindows = 4096;
 
 struct Activity {
   std::mutex buffers_mutex;
   std::map<uint8_t*, int64_t> lent;  // with the time
   std::vector<uint8_t*> spare;
+  std::atomic<bool> took_buffer = false;
+  int64_t flushed_ns = 0;
 
   std::mutex decode_mutex;
   CuptiClock clock;
@@ -185,6 +188,7 @@ void CUPTIAPI take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* b
   guarded([&] {
     Activity& activity = process_state<Activity>();
     decode_buffer(activity, buffer, used_bytes);
+    activity.took_buffer = true;
     const std::lock_guard lock(activity.buffers_mutex);
     if (activity.lent.erase(buffer) != 0) activity.spare.push_back(buffer);
   });
@@ -235,8 +239,14 @@ std::string start_paging_activity(uint32_t kinds) {
 
 int64_t flush_complete_activity() {
   int64_t settled_ns = record::now_ns();
-  if (cuptiActivityFlushAll(0) != CUPTI_SUCCESS) return 0;
   Activity& activity = process_state<Activity>();
+  // A flush holds up launches. While buffers fill and come back by themselves, it is seldom needed.
+  const bool is_flowing = activity.took_buffer.exchange(false) && activity.paging_kinds == 0;
+  if (!is_flowing || settled_ns - activity.flushed_ns > kLongestUnflushedNs) {
+    if (cuptiActivityFlushAll(0) != CUPTI_SUCCESS) return 0;
+    activity.flushed_ns = settled_ns;
+    activity.took_buffer = false;
+  }
   const std::lock_guard lock(activity.buffers_mutex);
   for (const auto& [buffer, lent_ns] : activity.lent) settled_ns = std::min(settled_ns, lent_ns);
   return settled_ns;

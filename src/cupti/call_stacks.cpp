@@ -48,6 +48,10 @@ struct Node {
 struct ThreadStacks {
   Node by_stack_pointer;
   std::deque<Node> nodes;
+  // The latest answer and the path to it, which is checked first: its loads do not wait for each other.
+  const uint64_t* last_base = nullptr;
+  uint32_t last_answer = 0;
+  std::vector<Frame> last_path;
 
   Node& extend(Node& node, uint64_t key) {
     if (Node* known = node.caller(key)) return *known;
@@ -115,9 +119,19 @@ __attribute__((noinline)) uint32_t answer_for_stack(const Question& ask) {
   struct Stacks : ThreadStacks {};
   const auto* base = static_cast<const uint64_t*>(__builtin_frame_address(0));
   ThreadStacks& stacks = thread_state<Stacks>();
+  const auto is_unchanged = [](const Frame& frame) { return read_slot(frame.slot) == frame.return_address; };
+  if (base == stacks.last_base &&
+      std::all_of(stacks.last_path.begin(), stacks.last_path.end(), is_unchanged)) {
+    return stacks.last_answer;
+  }
+  stacks.last_path.clear();
   Node* node = stacks.by_stack_pointer.caller(reinterpret_cast<uint64_t>(base));
-  while (node != nullptr && node->next_slot != nullptr) node = node->caller(read_slot(node->next_slot));
-  if (node != nullptr) return node->answer;
+  while (node != nullptr && node->next_slot != nullptr) {
+    node = node->caller(
+        stacks.last_path.emplace_back(Frame{read_slot(node->next_slot), node->next_slot}).return_address);
+  }
+  stacks.last_base = node != nullptr ? base : nullptr;
+  if (node != nullptr) return stacks.last_answer = node->answer;
 
   const std::vector<Frame> frames = unwind(base);
   std::vector<uint64_t> addresses;

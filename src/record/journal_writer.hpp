@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -58,6 +59,10 @@ class JournalWriter {
     used_bytes_ += bytes;
     header().committed_bytes.store(static_cast<uint32_t>(used_bytes_ - sizeof(SegmentHeader)),
                                    std::memory_order_release);
+    // Unlocking waits for the stores, so the next record's cache lines are fetched ahead of it.
+    for (size_t ahead = 64; ahead <= 256; ahead += 64) {
+      __builtin_prefetch(segment_.data() + std::min(used_bytes_ + ahead, segment_.size()), 1);
+    }
   }
 
   SegmentHeader& header() const { return *reinterpret_cast<SegmentHeader*>(segment_.data()); }
