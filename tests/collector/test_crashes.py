@@ -58,7 +58,7 @@ class Messages(FakeGpuTest):
     def test_concurrent_host_access_names_the_host_line_and_the_kernels_in_flight(self):
         message = self.message("pointer_table", "concurrent=0", SIGBUS)
         self.assertIn(f"crashes.cpp:{line_in('crashes.cpp', 'pointer_table', 'host_read')}", message)
-        self.assertRegex(message, r"`fill`.* stream 8\b.*\n.*`idle`.* stream 9\b")
+        self.assertRegex(message, r"`idle`.* stream 8\b.*\n.*`fill`.* stream 9\b")
 
     def test_the_same_program_is_legal_on_a_modern_gpu_and_gets_a_finding(self):
         profile = self.record("pointer_table")

@@ -114,7 +114,8 @@ class Families(FakeGpuTest):
         )
 
     def test_a_forked_child_leaves_the_parents_recording_alone(self):
-        profile = self.record("upload fork ping_pong=2 truth")
+        # What the parent's other threads hold looks leaked in the child.
+        profile = self.record("upload fork ping_pong=2 truth", env={"ASAN_OPTIONS": "detect_leaks=0"})
         self.assertIn("child 7\n", profile.stdout)
         self.assert_whole(profile)
 

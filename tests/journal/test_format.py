@@ -1,8 +1,9 @@
 """Every build must read the first format whole. format-1/ was recorded on the fake GPU."""
 
+import lzma
 from pathlib import Path
 
-from fake_gpu import FakeGpuTest
+from fake_gpu import UVMPROF, FakeGpuTest, Profile
 
 FOLDER = Path(__file__).resolve().parent / "format-1"
 
@@ -32,3 +33,27 @@ class FirstFormat(FakeGpuTest):
 
     def test_the_journal(self):
         self.assert_has_everything(self.recover(FOLDER / "journal"))
+
+    def test_the_profile(self):
+        path = self.folder / "first.db"
+        path.write_bytes(lzma.decompress((FOLDER / "profile.db.xz").read_bytes()))
+        profile = Profile(0, "", "", path)
+        self.assert_has_everything(profile)
+        # `sql` reads the old tables through this build's views.
+        views = profile.column("SELECT name FROM sqlite_schema WHERE type = 'view'")
+        commands = [(["sql", path, f"SELECT * FROM {view} LIMIT 0", "--format", "csv"], "") for view in views]
+        commands += [
+            (["sql", path, "SELECT sum(count) FROM faults"], "3456"),
+            (["report", path], "16 managed allocations"),
+            (["report", path, "--by", "kernel"], "scan"),
+            (["report", path, "--html", "first.html"], ""),
+            (["explain", path], "`stale` after it was destroyed"),
+            (["explain", path, "--fault", "100"], "add"),
+            (["export", path, "--format", "perfetto", "-o", "first.trace"], ""),
+            (["merge", path, self.recover(FOLDER / "journal").path, "-o", "merged.db"], ""),
+        ]
+        for command, expected in commands:
+            with self.subTest(command):
+                result = self.execute(UVMPROF, *command, fake=None)
+                self.assertEqual(result.status, 0, result.stderr)
+                self.assertIn(expected, result.stdout.replace(",", ""))

@@ -16,6 +16,8 @@ OWN_MOUNTS = ["unshare", "--user", "--map-root-user", "--mount"]
 class Disks(FakeGpuTest):
     def on_small_disk(self, options, script):
         """Runs a shell script with a tmpfs on the folder `disk`."""
+        if "TMPDIR=disk" in script and b"__tsan_init" in UVMPROF.read_bytes():
+            self.skipTest("ThreadSanitizer fills TMPDIR itself")
         (self.folder / "disk").mkdir(exist_ok=True)
         mount = f"mount -t tmpfs -o {options} none disk"
         if (

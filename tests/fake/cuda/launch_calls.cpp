@@ -45,13 +45,14 @@ void move_everything_to(const Context& context) {
   }
 }
 
-void queue_kernel(Stream& stream, const CUgraphNode_st& node) {
-  const std::shared_ptr<Work> work = new_work(Work::Kind::kernel, [node, &stream] {
-    if (!settings().concurrent) move_everything_to(*stream.context);
-    node.launch.func->body(node.launch.kernelParams);
-  });
+void queue_kernel(Stream& stream, CUgraphNode_st node) {
+  const std::shared_ptr<Work> work = new_work(Work::Kind::kernel, {});
   work->symbol = node.launch.func->symbol.c_str();
   work->graph_node = node.id;
+  work->body = [node = std::move(node), &stream] {
+    if (!settings().concurrent) move_everything_to(*stream.context);
+    node.launch.func->body(node.launch.kernelParams);
+  };
   enqueue(stream, work);
 }
 

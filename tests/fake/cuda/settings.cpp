@@ -46,8 +46,10 @@ Settings parse(const char* text) {
 }  // namespace
 
 const Settings& settings() {
-  static const Settings* const parsed = new Settings(parse(std::getenv("FAKE_CUDA")));
-  return *parsed;
+  struct Parsed {
+    Settings settings = parse(std::getenv("FAKE_CUDA"));
+  };
+  return instance<Parsed>().settings;
 }
 
 bool failing(std::string_view function) {

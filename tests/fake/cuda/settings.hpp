@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -41,7 +42,10 @@ void sleep_until(int64_t time_ns);
 // Never destroyed: streams run, and CUDA is called, while the process exits.
 template <typename State>
 State& instance() {
-  static State* const state = new State();
+  // Unlike a static's own guard, ThreadSanitizer sees this from uninstrumented code.
+  static std::once_flag once;
+  static State* state = nullptr;
+  std::call_once(once, [] { state = new State(); });
   return *state;
 }
 

@@ -73,9 +73,9 @@ SCENARIO(pointer_table) {
   check(cudaMallocManaged(&row, 100));
   host_write(rows, sizeof(char*));
   rows[0] = rows[1] = row;
+  check(launch<idle>(new_stream(), 500));
   check(launch<fill>(new_stream(), row, 100));
-  check(launch<idle>(new_stream(), 100));
-  sleep_ms(50);
+  for (FakeTotals moved{}; moved.host_to_device == 0; fakeTotals(&moved)) sleep_ms(1);
   host_read(&rows[1], sizeof(char*));
   check(cudaDeviceSynchronize());
 }
