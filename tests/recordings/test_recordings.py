@@ -53,7 +53,8 @@ class Format1(RecordingTest):
 
     def check_answers(self, profile):
         self.assertEqual(self.rows(profile, "SELECT completeness FROM recordings"), [("complete",)])
-        uploads = """SELECT a.name, a.line, sum(m.bytes) FROM migrations m JOIN allocations a ON a.id = allocation_id
+        uploads = """SELECT a.name, a.line, sum(m.bytes)
+                     FROM migrations m JOIN allocations a ON a.id = allocation_id
                      WHERE direction = 'host_to_device' GROUP BY 1"""
         self.assertEqual(self.rows(profile, uploads), [("x", 15, 32 * MIB), ("y", 16, 32 * MIB)])
         faulted = "SELECT DISTINCT launch_id FROM faults WHERE processor = 'gpu'"

@@ -3,7 +3,6 @@
 namespace uvmprof::analysis {
 namespace {
 
-using analysis::word;
 using record::EventKind;
 using record::word;
 
