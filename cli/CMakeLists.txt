@@ -1,11 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(uvmprof ${sources})
 target_compile_definitions(uvmprof PRIVATE UVMPROF_VERSION="${PROJECT_VERSION}")
-foreach(layer run import analysis report store)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    target_link_libraries(uvmprof PRIVATE uvmprof_${layer})
-  endif()
-endforeach()
+target_link_libraries(uvmprof PRIVATE uvmprof_run uvmprof_import uvmprof_analysis uvmprof_report uvmprof_store)
 target_link_libraries(uvmprof PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
 # The tarball brings its libraries. An RPATH, unlike a RUNPATH, also serves what those libraries need.
 target_link_options(uvmprof PRIVATE LINKER:--disable-new-dtags)

@@ -106,7 +106,7 @@ int doctor(const Arguments& /*arguments*/) {
 
 const Registration registration({
     .name = "doctor",
-    .summary = "Say what this machine can record, and how to fix what it lacks.",
+    .summary = "Say what this machine can record, and how to fix what it lacks",
     .details = "Where there is a GPU, it records a small program whose paging is known, from each source.\n"
                "It exits with 0 if at least one source gives the right answer.",
     .examples = {"uvmprof doctor"},

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdio>
 
@@ -26,7 +27,10 @@ int dispatch(const std::vector<std::string>& words) {
   }
   const auto found = commands().find(first);
   if (found == commands().end()) {
-    throw Error(fmt::format("'{}' is not a command", first), "See `uvmprof --help`.", kUsageError);
+    throw Error(fmt::format("'{}' is not a command", first),
+                access(first.c_str(), X_OK) == 0 ? "To record it: uvmprof run " + shell_word(first)
+                                                 : "See `uvmprof --help`.",
+                kUsageError);
   }
   const Command& command = found->second;
   const Arguments arguments = parse_arguments(command, {words.begin() + 1, words.end()});

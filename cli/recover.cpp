@@ -28,7 +28,7 @@ int recover(const Arguments& arguments) {
 
 const Registration registration({
     .name = "recover",
-    .summary = "Make a profile from a journal, whether left behind, kept or still growing.",
+    .summary = "Make a profile from a journal, whether left behind, kept or still growing",
     .usage = "JOURNAL -o FILE",
     .options = {{"output,o", "FILE", "The profile to write."}, {"force", "", "Replace FILE if it exists."}},
     .least_operands = 1,

@@ -104,7 +104,7 @@ int run_command(const Arguments& arguments) {
 
 const Registration registration({
     .name = "run",
-    .summary = "Run a program and record its page faults, migrations and launches.",
+    .summary = "Run a program and record its page faults, migrations and launches",
     .usage = "[OPTIONS] [--] PROGRAM [ARGS...]",
     .options =
         {{"output,o", "FILE",

@@ -142,7 +142,7 @@ int try_command(const Arguments& arguments) {
 
 const Registration registration({
     .name = "try",
-    .summary = "Measure the prefetches and advice that a profile suggests, with no change to the program.",
+    .summary = "Measure the prefetches and advice that a profile suggests, with no change to the program",
     .usage = "FILE [OPTIONS] -- PROGRAM [ARGS...]",
     .options = {{"format", "table|json", "How to print the result."},
                 {"output,o", "PLAN",

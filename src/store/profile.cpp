@@ -17,8 +17,15 @@ Database open_profile(const std::string& path) {
   if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) {
     throw Error(fmt::format("cannot read {}: {}", path, errno_text()), "Check the profile's name.");
   }
-  if (!S_ISREG(status.st_mode))
-    throw Error(path + " is not a uvmprof profile: it is not a file", kHowToGetOne);
+  if (S_ISDIR(status.st_mode)) {
+    throw Error(path + " is not a uvmprof profile: it is a directory",
+                "If it is a journal, make a profile of it with `uvmprof recover`.");
+  }
+  if (!S_ISREG(status.st_mode) || status.st_size == 0) {
+    throw Error(
+        path + " is not a uvmprof profile: it is " + (S_ISREG(status.st_mode) ? "empty" : "not a file"),
+        kHowToGetOne);
+  }
 
   Database database(path, Database::Mode::read_only);
   sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
