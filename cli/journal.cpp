@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/conclude.hpp"
 #include "base/error.hpp"
+#include "report/progress.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -71,6 +73,12 @@ run::RecordSink sink_into(analysis::ProfileBuilder& builder) {
   return {[&builder] { return builder.add_process(); },
           [&builder](size_t process, std::span<const std::byte> records) { builder.feed(process, records); },
           [&builder](size_t process) { builder.end_process(process); }};
+}
+
+void conclude_and_publish(store::NewProfile& profile) {
+  const report::Progress progress("Summing up");
+  analysis::conclude(profile.database());
+  profile.publish();
 }
 
 }  // namespace uvmprof::cli

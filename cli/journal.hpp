@@ -5,8 +5,11 @@
 
 #include "analysis/profile_builder.hpp"
 #include "run/journal_follower.hpp"
+#include "store/profile.hpp"
 
 namespace uvmprof::cli {
+
+inline constexpr const char* kReadingTheJournal = "Reading the journal";
 
 struct JournalledRun {
   analysis::RunFacts facts;
@@ -21,5 +24,8 @@ JournalledRun load_run(const std::string& journal);
 std::string symbols_file(const std::string& journal);
 
 run::RecordSink sink_into(analysis::ProfileBuilder& builder);
+
+// Adds the totals and the diagnosis, then gives the profile its name.
+void conclude_and_publish(store::NewProfile& profile);
 
 }  // namespace uvmprof::cli

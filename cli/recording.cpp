@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "journal.hpp"
 #include "record/clock.hpp"
+#include "report/progress.hpp"
 #include "run/output_name.hpp"
 #include "run/supervise.hpp"
 #include "uvm/driver.hpp"
@@ -77,7 +78,19 @@ void record_run(const RecordingRequest& request, const Journal& journal, run::Pr
       database, symbolizer,
       {.origin_ns = run.origin_ns,
        .most_event_rows = request.most_bytes.value_or(INT64_MAX) / kBytesPerEventRow});
-  run::JournalFollower follower(journal.path(), sink_into(builder), most_journal_bytes(request));
+  // A backlog can take long to read. That is no part of the run, and only then is the terminal uvmprof's.
+  std::optional<report::Progress> backlog;
+  const auto note_end = [&] {
+    if (backlog) return;
+    run.facts.duration_ns = record::now_ns() - run.origin_ns;
+    backlog.emplace(kReadingTheJournal);
+  };
+  run::RecordSink sink = sink_into(builder);
+  sink.feed = [&, feed = sink.feed](size_t process, std::span<const std::byte> records) {
+    if (program.wait_status() && !program.has_descendants()) note_end();
+    feed(process, records);
+  };
+  run::JournalFollower follower(journal.path(), std::move(sink), most_journal_bytes(request));
   try {
     save_run(journal.path(), run);
     run::Environment environment = run::recording_environment(settings_for(request, journal, run.origin_ns));
@@ -88,9 +101,9 @@ void record_run(const RecordingRequest& request, const Journal& journal, run::Pr
     throw;
   }
   run::supervise(program, follower);
+  note_end();
 
   const int status = program.wait_status().value();
-  run.facts.duration_ns = record::now_ns() - run.origin_ns;
   (WIFSIGNALED(status) ? run.facts.signal : run.facts.exit_code) =
       WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
   // The first CUDA program since boot is what loads the module.

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include "analysis/conclude.hpp"
 #include "command.hpp"
 #include "journal.hpp"
+#include "report/progress.hpp"
 #include "report/summary.hpp"
 #include "store/profile.hpp"
 
@@ -18,10 +18,12 @@ int recover(const Arguments& arguments) {
   if (access(symbols_file(journal).c_str(), F_OK) == 0) symbolizer.load(symbols_file(journal));
 
   analysis::ProfileBuilder builder(profile.database(), symbolizer, {.origin_ns = run.origin_ns});
-  run::replay_journal(journal, sink_into(builder));
-  builder.finish(run.facts);
-  analysis::conclude(profile.database());
-  profile.publish();
+  {
+    const report::Progress progress(kReadingTheJournal);
+    run::replay_journal(journal, sink_into(builder));
+    builder.finish(run.facts);
+  }
+  conclude_and_publish(profile);
   report::print_summary(profile.database(), stderr);
   return 0;
 }

@@ -4,10 +4,10 @@
 #include <charconv>
 #include <cmath>
 
-#include "analysis/conclude.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "command.hpp"
+#include "journal.hpp"
 #include "record/clock.hpp"
 #include "recording.hpp"
 #include "report/summary.hpp"
@@ -86,8 +86,7 @@ int run_command(const Arguments& arguments) {
       record_run(request, journals.emplace_back(request.kept_journal), program, profile.database());
       status = run::shell_status(program.wait_status().value());
     }
-    analysis::conclude(profile.database());
-    profile.publish();
+    conclude_and_publish(profile);
   } catch (const std::exception& error) {
     if (!program.wait_status()) throw;
     status = run::shell_status(*program.wait_status());

@@ -8,6 +8,7 @@
 #include "command.hpp"
 #include "report/breakdown.hpp"
 #include "report/catalog.hpp"
+#include "report/progress.hpp"
 #include "report/user_query.hpp"
 #include "store/profile.hpp"
 
@@ -42,6 +43,12 @@ std::optional<std::string> take_query(std::vector<std::string>& operands) {
   return query_file ? read_query(last) : last;
 }
 
+store::Database open_as_one(const std::vector<std::string>& files) {
+  if (files.size() == 1) return store::open_profile(files.front());
+  const report::Progress progress("Merging");
+  return analysis::merged_profiles(files);
+}
+
 void list_queries(const report::Terminal& terminal, report::Format format) {
   report::TableWriter table(terminal, format, {{"name"}, {"question"}});
   for (const report::NamedQuery& query : report::named_queries()) table.add({query.name, query.question});
@@ -71,8 +78,7 @@ int sql(const Arguments& arguments) {
                 kUsageError);
   }
   if (name) query = report::named_query(*name).sql;
-  const store::Database database =
-      files.size() > 1 ? analysis::merged_profiles(files) : store::open_profile(files.front());
+  const store::Database database = open_as_one(files);
   if (!query && !arguments.has("file") && isatty(STDIN_FILENO) != 0) {
     throw Error("the query is missing", "Give one, or pick a ready-made one from `uvmprof sql --list`.",
                 kUsageError);

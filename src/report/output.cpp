@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "report/progress.hpp"
 #include "store/output_file.hpp"
 
 namespace uvmprof::report {
@@ -23,6 +24,7 @@ std::string write_file(const std::string& path, bool overwrite, const std::strin
                        const std::function<void(std::FILE*)>& write) {
   if (same_file(path, source)) throw Error(path + " is the profile itself", "Choose another output file.");
   store::OutputFile file(path, overwrite);
+  const Progress progress("Writing " + path);
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(file.temporary_path().c_str(), "we"),
                                                          std::fclose);
   if (stream) write(stream.get());

@@ -110,16 +110,8 @@ std::vector<store::Statement> prepare_all(const store::Database& database, std::
 }
 
 // Most of a slow query's time passes before its first row.
-bool step_with_progress(const store::Database& database, store::Statement& statement) {
-  constexpr int kStepsPerUpdate = 100'000;
-  Progress progress("Running the query");
-  const auto update = [](void* bar) {
-    static_cast<Progress*>(bar)->update();
-    return 0;
-  };
-  sqlite3_progress_handler(database.handle(), kStepsPerUpdate, update, &progress);
-  const auto detach = [](sqlite3* handle) { sqlite3_progress_handler(handle, 0, nullptr, nullptr); };
-  const std::unique_ptr<sqlite3, decltype(detach)> attached(database.handle(), detach);
+bool step_with_progress(store::Statement& statement) {
+  const Progress progress("Running the query");
   return statement.step();
 }
 
@@ -137,9 +129,7 @@ void print_query(const store::Database& database, std::string_view sql, const Te
   for (store::Statement& statement : statements) {
     if (&statement != statements.data()) terminal.line();
     try {
-      // The work limit on a named query is a progress handler too, and stays.
-      const bool on_a_row =
-          author == Author::user ? step_with_progress(database, statement) : statement.step();
+      const bool on_a_row = step_with_progress(statement);
       const Values values = author == Author::user ? Values::raw : Values::readable;
       print_remaining_rows(statement, on_a_row, terminal, format, values);
     } catch (const Error& error) {

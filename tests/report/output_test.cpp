@@ -1,8 +1,6 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
 
-#include <thread>
-
 #include "base/handles.hpp"
 #include "base/readable.hpp"
 #include "captured.hpp"
@@ -91,24 +89,60 @@ TEST(Terminal, HasNoColourInAPipe) {
             "\033[1ma\033[0m\n");
 }
 
+// A terminal, and what has been drawn on it.
+class Screen {
+ public:
+  Screen() {
+    EXPECT_EQ(unlockpt(master_.get()), 0);
+    terminal = std::fopen(ptsname(master_.get()), "w");
+  }
+
+  void wait_for(std::string_view ending) {
+    for (char letter = 0; !text_.ends_with(ending) && read(master_.get(), &letter, 1) == 1;) text_ += letter;
+  }
+
+  std::string close() {
+    std::fclose(terminal);
+    wait_for("nothing draws this");
+    return text_;
+  }
+
+  std::FILE* terminal;
+
+ private:
+  FileDescriptor master_{posix_openpt(O_RDWR | O_NOCTTY)};
+  std::string text_;
+};
+
 TEST(Progress, ShowsOnlyAfterASecondAndOnlyOnATerminal) {
-  const FileDescriptor screen(posix_openpt(O_RDWR | O_NOCTTY));
-  ASSERT_EQ(unlockpt(screen.get()), 0);
-  std::FILE* terminal = std::fopen(ptsname(screen.get()), "w");
+  Screen screen;
   EXPECT_EQ(test::captured([&](std::FILE* pipe) {
-              Progress shown("Step", 4, terminal);
+              Progress("Quick", 4, screen.terminal).update(1);
               Progress hidden("Step", 4, pipe);
-              shown.update(1);
-              std::this_thread::sleep_for(std::chrono::seconds(1));
+              Progress shown("Step", 4, screen.terminal);
               shown.update(2);
               hidden.update(2);
+              screen.wait_for("%");
             }),
             "");
-  std::fclose(terminal);
-  std::string text;
-  for (char letter = 0; read(screen.get(), &letter, 1) == 1;) text += letter;
+  const std::string text = screen.close();
+  EXPECT_TRUE(text.starts_with("\rStep")) << text;
   EXPECT_TRUE(text.ends_with("\rStep [###############               ]  50%\r" + std::string(42, ' ') + "\r"))
       << text;
+}
+
+TEST(Progress, AnOuterStepTicksUnaidedOnceAnInnerOneIsOver) {
+  Screen screen;
+  {
+    const Progress outer("Outer", 0, screen.terminal);
+    {
+      const Progress inner("Inner", 1, screen.terminal);
+      screen.wait_for("%");
+    }
+    screen.wait_for("Outer");
+  }
+  const std::string text = screen.close();
+  EXPECT_GT(text.rfind("Outer"), text.rfind("Inner")) << text;
 }
 
 }  // namespace

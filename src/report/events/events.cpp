@@ -27,7 +27,6 @@ std::optional<size_t> Events::position(int64_t group_id) const {
 }
 
 void Events::for_each(const std::function<void(const Event&)>& visit) const {
-  constexpr int64_t kRowsPerUpdate = 1 << 16;
   int64_t first = INT64_MAX;
   int64_t last = 0;
   for (const EventGroup& group : groups_) {
@@ -44,7 +43,7 @@ void Events::for_each(const std::function<void(const Event&)>& visit) const {
                                "WHERE id BETWEEN ?1 AND ?2",
                       first, last);
   for (int64_t rows = 1; row.step(); ++rows) {
-    if (rows % kRowsPerUpdate == 0) progress.update(rows);
+    progress.update(rows);
     const auto value = [&](int column) { return tamed(row.integer(column)); };
     if (const std::optional<size_t> group = position(value(0))) {
       visit({*group, value(1), value(2), value(3), faults ? 0 : value(4), faults ? 0 : value(5)});
