@@ -5,6 +5,7 @@
 
 #include "base/readable.hpp"
 #include "report/files.hpp"
+#include "store/named_row.hpp"
 
 namespace uvmprof::report {
 namespace {
@@ -27,7 +28,8 @@ constexpr auto kBreakdowns = std::to_array<Breakdown>({
      "kernel, launch_id AS id, start_ns, launch_ns AS time_ns, service_share AS stalled_share",
      "launch_id, kernel, kind, start_ns, launch_ns AS duration_ns, fault_service_ns"},
     {"stream", "no stream",
-     "'stream ' || stream AS stream, stream_id AS id, launches, duration_ns AS time_ns",
+     "iif(stream_kind = 'legacy_default', 'default', 'stream ' || stream) AS stream, stream_id AS id, "
+     "launches, duration_ns AS time_ns",
      "stream_id, stream AS cuda_id, launches, duration_ns, fault_service_ns"},
     {"host-line", "not the host",
      "iif(approximate_faults > 0, host_place || '~', host_place) AS place, host_function AS function",
@@ -64,7 +66,20 @@ std::string remainder_label(std::string_view attribution, std::string_view by) {
   return fmt::format("({})", attribution == "not_recorded" ? "not recorded" : attribution);
 }
 
-bool print_attributed(store::Statement& rows, std::string_view by, const Terminal& terminal) {
+void Legend::print(const Terminal& terminal) const {
+  const auto note = [&](bool is_needed, std::string_view text) {
+    if (is_needed) terminal.paragraph(text, Style::dim);
+  };
+  if (unrecorded) print_unrecorded_legend(terminal);
+  note(sampled,
+       "(sampled): CUPTI gives one address a batch, so this has no owner here. Findings share it out by "
+       "bytes moved.");
+  note(approximate, "~: the nearest known line, not the faulting instruction's own.");
+  note(paging_exceeds_time,
+       "Paging exceeds a launch's time where the host later faulted on pages that it had taken.");
+}
+
+void print_attributed(store::Statement& rows, std::string_view by, const Terminal& terminal, Legend& legend) {
   const int shown = rows.columns() - 1;
   std::vector<Column> columns;
   for (int column = 0; column < shown; ++column) columns.push_back(readable_column(rows.column_name(column)));
@@ -74,14 +89,21 @@ bool print_attributed(store::Statement& rows, std::string_view by, const Termina
     Row row = current_row(rows);
     row.pop_back();
     if (const std::string attribution = rows.text(shown); attribution != "linked") {
+      legend.sampled |= attribution == "sampled";
       row[0] = remainder_label(attribution, by);
       for (int column = 1; column < figures; ++column) {
         if (rows.is_null(column) || row[column] == Cell(0)) row[column] = Blank{};
       }
     }
+    legend.approximate |= by == "host-line" && rows.text(0).ends_with('~');
+    if (by == "kernel" || by == "launch") {
+      const store::NamedRow launch(rows);
+      legend.paging_exceeds_time |= launch.integer("cpu_faults") > 0 &&
+                                    launch.integer("paging_ns") > launch.maybe("time_ns").value_or(INT64_MAX);
+    }
     table.add(row);
   } while (rows.step());
-  return table.finish();
+  legend.unrecorded |= table.finish();
 }
 
 void print_cut_note(int64_t most_rows, int64_t all_rows, const Terminal& terminal) {
@@ -126,8 +148,10 @@ void print_breakdown(const store::Database& database, std::string_view by, int64
       select(fmt::format("{}{}, {}, attribution", breakdown.shown, with_pid ? ", pid" : "", kShownFigures));
   if (!rows.step()) {
     terminal.line(fmt::format("The profile has nothing to show by {}.", by));
-  } else if (print_attributed(rows, by, terminal)) {
-    print_unrecorded_legend(terminal);
+  } else {
+    Legend legend;
+    print_attributed(rows, by, terminal, legend);
+    legend.print(terminal);
   }
   print_cut_note(most_rows, all_rows, terminal);
   print_incomplete_note(database, terminal);

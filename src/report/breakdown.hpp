@@ -16,9 +16,19 @@ void print_breakdown(const store::Database& database, std::string_view by, int64
 // How a table labels the row that holds what has no owner: "(no allocation)", "(ambiguous)".
 std::string remainder_label(std::string_view attribution, std::string_view by);
 
+// What some tables have shown that needs a word of explanation.
+struct Legend {
+  bool unrecorded = false;
+  bool sampled = false;
+  bool approximate = false;
+  bool paging_exceeds_time = false;
+
+  void print(const Terminal& terminal) const;
+};
+
 // A table of the current row and the rest. Their last column is the attribution, which shows as a label in
-// the first. Returns whether a figure was shown as not recorded.
-bool print_attributed(store::Statement& rows, std::string_view by, const Terminal& terminal);
+// the first.
+void print_attributed(store::Statement& rows, std::string_view by, const Terminal& terminal, Legend& legend);
 
 // Says so if a table was cut short.
 void print_cut_note(int64_t most_rows, int64_t all_rows, const Terminal& terminal);

@@ -1,6 +1,6 @@
 -- The totals, with what identifies each key to a person. SQLite leaves out the joins that a report does not use.
 SELECT t.*, p.pid, p.rank, p.end_reason, t.allocated_bytes AS bytes, a.address, a.parent_id,
-       l.start_ns, l.end_ns - l.start_ns AS launch_ns, s.cuda_id AS stream,
+       l.start_ns, l.end_ns - l.start_ns AS launch_ns, s.cuda_id AS stream, s.kind AS stream_kind,
        d.ordinal AS gpu, d.name AS model, n.name AS range, r.iteration, r.parent_id AS parent_range_id,
        r.start_ns AS range_start_ns, r.end_ns - r.start_ns AS range_ns,
        1.0 * t.fault_service_ns / coalesce(t.duration_ns, l.end_ns - l.start_ns) AS service_share

@@ -22,6 +22,14 @@ class Whole {
   int64_t operator[](std::string_view name) const { return figure(name).value_or(0); }
   const char* at_least() const { return (*this)["complete"] != 0 ? "" : "at least "; }
 
+  // A source that cannot prove a zero leaves a figure NULL too, although it does record that kind of event.
+  bool records(std::string_view event_kind) const {
+    return (*this)[fmt::format("records_{}", event_kind)] != 0;
+  }
+  const char* absence(std::string_view event_kind) const {
+    return records(event_kind) ? "none seen" : "not recorded";
+  }
+
  private:
   store::Statement row_;
 };
@@ -93,31 +101,40 @@ Remark recording(const store::Statement& row, int64_t all_processes) {
   return {"Recording", text, state == "complete" ? Style::good : Style::warning};
 }
 
-Remark paging(const Whole& whole) {
-  const auto faults = [&](std::string_view column, std::string_view noun, std::string_view suffix) {
-    const std::optional<int64_t> count = whole.figure(column);
-    return count ? counted(*count, noun, suffix) : fmt::format("{}{} not recorded", noun, suffix);
-  };
-  std::string text = "time not recorded";
-  if (const std::optional<int64_t> paging_ns = whole.figure("paging_ns")) {
-    text = whole.at_least() + duration_text(*paging_ns);
-    const int64_t run_ns = whole["run_ns"];
-    if (whole["processes"] > 1) text += " over all processes";
-    if (*paging_ns > 0 && *paging_ns <= run_ns) {
-      text += fmt::format(" ({} of the run)",
-                          percent_text(static_cast<double>(*paging_ns) / static_cast<double>(run_ns)));
-    }
+std::string paging_time(const Whole& whole) {
+  const std::optional<int64_t> paging_ns = whole.figure("paging_ns");
+  if (!paging_ns) return "time not recorded";
+  const bool is_one = whole["processes"] == 1;
+  const int64_t run_ns = whole["run_ns"];
+  std::string text = whole.at_least() + duration_text(*paging_ns) + (is_one ? "" : " over all processes");
+  if (*paging_ns > 0 && *paging_ns <= run_ns) {
+    text += fmt::format(" ({} of {} {} since CUDA started)",
+                        percent_text(static_cast<double>(*paging_ns) / static_cast<double>(run_ns)),
+                        is_one ? "the" : "their", duration_text(run_ns));
   }
+  return text;
+}
+
+Remark paging(const Whole& whole) {
+  if (!whole.figure("paging_ns") && !whole.figure("gpu_faults") && !whole.figure("cpu_faults"))
+    return {"Paging", whole.absence("gpu_fault")};
+  const auto faults = [&](std::string_view event_kind, std::string_view noun, std::string_view suffix) {
+    const std::optional<int64_t> count = whole.figure(fmt::format("{}s", event_kind));
+    if (count) return counted(*count, noun, suffix);
+    return fmt::format(fmt::runtime(whole.records(event_kind) ? "no {}{} seen" : "{}{} not recorded"), noun,
+                       suffix);
+  };
   const bool pages = whole["driver_processes"] == whole["processes"];
-  const std::string gpu = pages                           ? faults("gpu_faults", "GPU page fault", "s")
-                          : whole["driver_processes"] > 0 ? faults("gpu_faults", "GPU fault row", "s")
-                                                          : faults("gpu_faults", "GPU fault batch", "es");
-  return {"Paging", fmt::format("{}: {}, {}", text, gpu, faults("cpu_faults", "CPU fault", "s"))};
+  const std::string gpu = pages                           ? faults("gpu_fault", "GPU page fault", "s")
+                          : whole["driver_processes"] > 0 ? faults("gpu_fault", "GPU fault row", "s")
+                                                          : faults("gpu_fault", "GPU fault batch", "es");
+  return {"Paging",
+          fmt::format("{}: {}, {}", paging_time(whole), gpu, faults("cpu_fault", "CPU fault", "s"))};
 }
 
 Remark migrated(const Whole& whole) {
   const std::optional<int64_t> bytes = whole.figure("migrated_bytes");
-  if (!bytes) return {"Migrated", "not recorded"};
+  if (!bytes) return {"Migrated", whole.absence("migration")};
   if (*bytes == 0) return {"Migrated", "nothing"};
   std::string text = whole.at_least() + bytes_text(*bytes);
   const char* separator = ": ";

@@ -8,18 +8,6 @@
 #include "report/overview.hpp"
 
 namespace uvmprof::report {
-namespace {
-
-// Returns whether a figure was shown as not recorded.
-bool print_top(const store::Database& database, std::string_view file, std::string_view by,
-               const Terminal& terminal) {
-  store::Statement rows = database.prepare(report_file(file));
-  if (!rows.step()) return false;
-  terminal.line();
-  return print_attributed(rows, by, terminal);
-}
-
-}  // namespace
 
 void print_summary(const store::Database& database, std::FILE* stream) {
   const Terminal terminal(stream);
@@ -33,14 +21,18 @@ void print_summary(const store::Database& database, std::FILE* stream) {
                        remark.topic.empty() ? "" : fmt::format("{:<11}", remark.topic));
   }
   if (!crashed) print_crashes(database, stream);  // its warnings
-  bool unrecorded = false;
-  if (database.integer("SELECT count(*) FROM processes") > 1) {
-    unrecorded |= print_top(database, "summary/processes.sql", "process", terminal);
-  }
-  unrecorded |= print_top(database, "summary/allocations.sql", "allocation", terminal);
-  unrecorded |= print_top(database, "summary/kernels.sql", "kernel", terminal);
-  unrecorded |= print_top(database, "summary/host_lines.sql", "host-line", terminal);
-  if (unrecorded) print_unrecorded_legend(terminal);
+  Legend legend;
+  const auto print_top = [&](std::string_view file, std::string_view by) {
+    store::Statement rows = database.prepare(report_file(file));
+    if (!rows.step()) return;
+    terminal.line();
+    print_attributed(rows, by, terminal, legend);
+  };
+  if (database.integer("SELECT count(*) FROM processes") > 1) print_top("summary/processes.sql", "process");
+  print_top("summary/allocations.sql", "allocation");
+  print_top("summary/kernels.sql", "kernel");
+  print_top("summary/host_lines.sql", "host-line");
+  legend.print(terminal);
   print_findings(database, stream, 3);
 }
 

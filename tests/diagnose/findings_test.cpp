@@ -84,7 +84,7 @@ TEST(Findings, PingPong) {
   EXPECT_EQ(turns(kUpdate, Access::write).findings(), "ping_pong,x");
   EXPECT_TRUE(says(turns(kUpdate, Access::write).shown(),
                    {"app.cu:30 in `main`", "kernel `update`", "8 MiB made the round trip 4 times",
-                    "80 MiB moved", "% of the run"}));
+                    "80 MiB moved", "% of the time since CUDA started"}));
   EXPECT_EQ(turns(kUpdate, Access::write, kSize, 2).findings(), "upload_by_fault,x; readback_by_fault,x");
 }
 

@@ -5,12 +5,14 @@
 #include "report/breakdown.hpp"
 #include "report/catalog.hpp"
 #include "report/summary.hpp"
+#include "support/says.hpp"
 
 namespace uvmprof::report {
 namespace {
 
 using test::csv_rows;
 using test::linked_profile;
+using test::says;
 
 constexpr const char* kSampled =
     "UPDATE _fault_groups SET allocation_link = 'sampled', allocation_id = 2 WHERE processor = 'gpu';"
@@ -130,11 +132,11 @@ TEST(Breakdown, EveryGroupingPrintsInEveryFormat) {
 
 TEST(Summary, OpensWithManagedMemoryCompletenessAndCost) {
   const std::string text = summary("");
-  EXPECT_TRUE(
-      text.starts_with("This process made 3 managed allocations, 24 KiB in all.\n"
-                       "Program    ./app ran for 10 us on Test GPU and exited with 0\n"
-                       "Recording  complete, no event lost (source: driver)\n"
-                       "Paging     1.14 us (11% of the run): 4 GPU page faults, 3 CPU faults\n"))
+  EXPECT_TRUE(text.starts_with(
+      "This process made 3 managed allocations, 24 KiB in all.\n"
+      "Program    ./app ran for 10 us on Test GPU and exited with 0\n"
+      "Recording  complete, no event lost (source: driver)\n"
+      "Paging     1.14 us (11% of the 10 us since CUDA started): 4 GPU page faults, 3 CPU faults\n"))
       << text;
 }
 
@@ -151,7 +153,26 @@ TEST(Summary, ALossyRecordingNeverShowsZeroFaults) {
       summary(std::string(kSampled) + "DELETE FROM _fault_groups WHERE processor = 'gpu';");
   EXPECT_NE(text.find("Recording  unknown"), std::string::npos) << text;
   EXPECT_NE(text.find("at least 540 ns"), std::string::npos) << text;
-  EXPECT_NE(text.find("GPU fault batches not recorded"), std::string::npos) << text;
+  EXPECT_NE(text.find("no GPU fault batches seen"), std::string::npos) << text;
+}
+
+TEST(Summary, TellsNoneSeenFromNotRecorded) {
+  const std::string empty =
+      std::string(kSampled) + "DELETE FROM _fault_groups; DELETE FROM _migration_groups;";
+  EXPECT_TRUE(says(summary(empty), {"Paging     none seen\n", "Migrated   none seen\n"}));
+  EXPECT_TRUE(says(summary(empty + "UPDATE _coverage SET state = 'not_recorded' WHERE state = 'unknown';"),
+                   {"Paging     not recorded\n", "Migrated   not recorded\n"}));
+}
+
+TEST(Summary, ExplainsAMarkOnlyIfItIsShown) {
+  const std::string plain = summary("UPDATE _launch_shapes SET duration_ns = 2000;");
+  for (const auto& [changes, note] :
+       {std::pair{kSampled, "\n(sampled): "},
+        {"UPDATE _fault_groups SET line_link = 'approximate' WHERE id = 1;", "\n~: "},
+        {"UPDATE _launch_shapes SET duration_ns = 100;", "\nPaging exceeds"}}) {
+    EXPECT_TRUE(says(summary(changes), {note}));
+    EXPECT_FALSE(says(plain, {note}));
+  }
 }
 
 TEST(Summary, ListsProcessesWithTheWorstEndingFirst) {

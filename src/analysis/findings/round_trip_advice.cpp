@@ -20,10 +20,15 @@ std::string other_side(const Subject& subject) {
 std::string traffic_line(const Subject& subject) {
   const Finding& finding = subject.finding;
   if (subject.symptom.round_trips == 0) return {};
+  const char* cost = subject.symptom.kind == FindingKind::thrashing && subject.buffer.thrashing.throttles > 0
+                         ? "which with that waiting took"
+                         : "which took";
   return fmt::format("{} made the round trip {}. In all {} moved{}.", bytes_text(subject.symptom.trip_bytes),
                      store::times_text(subject.symptom.round_trips),
                      bytes_text(finding.to_gpu.bytes + finding.to_host.bytes),
-                     finding.share ? ", which took " + percent_text(*finding.share) + " of the run" : "");
+                     finding.share ? fmt::format(", {} {} of the time since CUDA started", cost,
+                                                 percent_text(*finding.share))
+                                   : "");
 }
 
 std::string doubt_line(const Subject& subject) {

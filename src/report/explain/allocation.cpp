@@ -45,6 +45,8 @@ std::string figure_text(const NamedRow& row, std::string_view column, std::strin
 }
 
 std::string totals_text(const NamedRow& row) {
+  if (!row.maybe("cpu_faults") && !row.maybe("gpu_faults") && !row.maybe("migrated_bytes"))
+    return "None was recorded, which does not show that there was none.";
   std::vector<std::string> lines{fmt::format(
       "It had {} and {}{}.", figure_text(row, "cpu_faults", "CPU fault"),
       figure_text(row, "gpu_faults", "GPU fault"),

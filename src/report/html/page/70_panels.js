@@ -72,7 +72,7 @@ const proseBlock = (title, text) =>
 
 function findingCard(finding, index) {
   const [headline, ...rest] = String(finding.message).split("\n");
-  const share = finding.share ? `, ${Number((finding.share * 100).toPrecision(2))}% of the run` : "";
+  const share = finding.share ? `, ${Number((finding.share * 100).toPrecision(2))}% of the time since CUDA started` : "";
   const onclick = () => {
     filter.clear();
     toggle("allocation", finding.allocation_id);
