@@ -47,7 +47,8 @@ Remark managed_use(const Whole& whole) {
       return {"", "No managed allocation was seen, but the recording of allocations is not complete.",
               Style::warning};
     }
-    const bool paged = whole["gpu_faults"] > 0 || whole["migrated_bytes"] > 0;
+    // A bad access faults too.
+    const bool paged = (whole["gpu_faults"] > 0 && whole["crashes"] == 0) || whole["migrated_bytes"] > 0;
     return {"", subject + " made no managed allocation" + (paged ? "; its paging is in other memory." : "."),
             Style::warning};
   }
@@ -89,7 +90,10 @@ Remark recording(const store::Statement& row, int64_t all_processes) {
   if (state == "unknown") text += fmt::format(", as losses cannot be ruled out for: {}", kinds);
   if (state == "lossy") {
     const int64_t lost = row.integer(row.column("lost_events"));
-    text += fmt::format(", {} lost among: {}", lost > 0 ? counted(lost, "event") : "some events", kinds);
+    text +=
+        kinds == "launch times" && lost > 0
+            ? fmt::format(" only in that {} went untimed", counted(lost, "launch", "es"))
+            : fmt::format(", {} lost among: {}", lost > 0 ? counted(lost, "event") : "some events", kinds);
   }
   if (const int source = row.column("source"); !row.is_null(source))
     text += fmt::format(" (source: {})", row.text(source));

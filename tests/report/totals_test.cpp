@@ -4,6 +4,7 @@
 #include "linked.hpp"
 #include "report/breakdown.hpp"
 #include "report/catalog.hpp"
+#include "report/overview.hpp"
 #include "report/summary.hpp"
 #include "support/says.hpp"
 
@@ -154,6 +155,27 @@ TEST(Summary, ALossyRecordingNeverShowsZeroFaults) {
   EXPECT_NE(text.find("Recording  unknown"), std::string::npos) << text;
   EXPECT_NE(text.find("at least 540 ns"), std::string::npos) << text;
   EXPECT_NE(text.find("no GPU fault batches seen"), std::string::npos) << text;
+}
+
+TEST(Summary, SaysWhenOnlyLaunchTimesWereLost) {
+  EXPECT_TRUE(says(summary("INSERT INTO _coverage VALUES (1, 'launch_time', 'lossy', 2, 1);"),
+                   {"lossy only in that 2 launches went untimed"}));
+}
+
+TEST(Summary, ACrashsOwnFaultsAreNotPagingInOtherMemory) {
+  const store::Database database = linked_profile("DELETE FROM _allocations; DELETE FROM _migration_groups;");
+  const auto opening = [&] { return overview(database).front().text; };
+  EXPECT_EQ(opening(), "This process made no managed allocation; its paging is in other memory.");
+  database.query("INSERT INTO _crashes (process_id) VALUES (1)").step();
+  EXPECT_EQ(opening(), "This process made no managed allocation.");
+}
+
+TEST(Breakdown, NamesTheDefaultStream) {
+  const store::Database database = linked_profile("UPDATE _streams SET kind = 'legacy_default';");
+  EXPECT_TRUE(says(test::captured([&](std::FILE* out) {
+                     print_breakdown(database, "stream", 9, Terminal(out), Format::table);
+                   }),
+                   {"\ndefault "}));
 }
 
 TEST(Summary, TellsNoneSeenFromNotRecorded) {

@@ -10,6 +10,6 @@ SELECT count(*) AS processes, min(t.complete) AS complete, sum(t.allocations) AS
        sum(t.launches) AS launches, sum(r.source = 'driver') AS driver_processes,
        sum(r.omitted_rows) AS omitted_rows, sum(p.end_ns - p.start_ns) AS run_ns,
        'cpu_fault' IN recorded AS records_cpu_fault, 'gpu_fault' IN recorded AS records_gpu_fault,
-       'migration' IN recorded AS records_migration
+       'migration' IN recorded AS records_migration, (SELECT count(*) FROM crashes) AS crashes
 FROM totals t JOIN recordings r USING (process_id) JOIN processes p ON p.id = t.process_id
 WHERE t.grouping = 'process'
