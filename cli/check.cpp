@@ -5,10 +5,10 @@
 #include "analysis/compare/baseline.hpp"
 #include "analysis/compare/plain_text.hpp"
 #include "base/error.hpp"
+#include "base/text_file.hpp"
 #include "command.hpp"
 #include "report/compare/comparison.hpp"
 #include "report/output.hpp"
-#include "store/inputs.hpp"
 #include "store/profile.hpp"
 
 namespace uvmprof::cli {
@@ -38,7 +38,7 @@ auto failing_with(int code, const Step& step) {
 std::vector<compare::Rule> given_rules(const Arguments& arguments) {
   std::vector<compare::Rule> rules;
   if (const std::optional<std::string> path = arguments.text("rules")) {
-    rules = compare::parse_rules(compare::read_text_file(*path), *path);
+    rules = compare::parse_rules(read_text_file(*path, compare::kLargestTextFileBytes), *path);
   }
   for (const std::string& text : std::span(arguments.operands).subspan(1))
     rules.push_back(compare::parse_rule(text));
@@ -68,7 +68,7 @@ int write_baseline(const Arguments& arguments) {
   }
   const std::string text = compare::baseline_text(compare::read_figures(profile, path));
   const std::string written =
-      report::write_file(arguments.required("write-baseline"), arguments.has("force"), path,
+      report::write_file(arguments.required("write-baseline"), arguments.has("force"), arguments.operands,
                          [&](std::FILE* stream) { fmt::print(stream, "{}", text); });
   report::Terminal(stderr).line("Wrote " + written);
   return 0;

@@ -5,7 +5,6 @@
 #include "command.hpp"
 #include "report/compare/comparison.hpp"
 #include "report/output.hpp"
-#include "store/inputs.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -28,9 +27,8 @@ int diff(const Arguments& arguments) {
 
   const auto write_html = [&](std::FILE* stream) { report::write_comparison_html(comparison, top, stream); };
   if (const std::optional<std::string> path = arguments.text("html")) {
-    store::refuse_input_as_output(*path, arguments.operands);
     const std::string written =
-        report::write_file(*path, arguments.has("force"), arguments.operands.front(), write_html);
+        report::write_file(*path, arguments.has("force"), arguments.operands, write_html);
     report::Terminal(stderr).line("Wrote " + written);
   } else if (format == "html") {
     write_html(stdout);

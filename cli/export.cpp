@@ -15,11 +15,10 @@ int export_profile(const Arguments& arguments) {
     throw Error(fmt::format("--format takes perfetto, not '{}'", format),
                 "For CSV or JSON, use `uvmprof sql`.", kUsageError);
   }
-  const std::string& profile = arguments.operands.front();
   const std::string output = arguments.required("output");
-  const store::Database database = store::open_profile(profile);
+  const store::Database database = store::open_profile(arguments.operands.front());
   const std::string written =
-      report::write_file(output, arguments.has("force"), profile,
+      report::write_file(output, arguments.has("force"), arguments.operands,
                          [&](std::FILE* stream) { report::write_perfetto(database, stream); });
   fmt::print(stderr, "Wrote {}. Open it at https://ui.perfetto.dev.\n", printable(written));
   return 0;

@@ -17,7 +17,7 @@ namespace uvmprof::cli {
 namespace {
 
 void build_profile(const std::string& path, store::Database& database) {
-  report::Progress progress("Importing");
+  const report::Progress progress("Importing");
   symbols::Symbolizer symbolizer;
   analysis::ProfileBuilder builder(database, symbolizer, {});
   std::vector<analysis::ProfileBuilder::Process> processes;
@@ -32,7 +32,6 @@ void build_profile(const std::string& path, store::Database& database) {
         linked.append(records);
         linking = std::async(std::launch::async,
                              [&, process] { builder.feed(processes[process], linked.bytes()); });
-        progress.update();
       });
   linking.get();
   builder.finish({.command = run.command,

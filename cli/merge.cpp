@@ -34,7 +34,7 @@ int merge(const Arguments& arguments) {
   store::refuse_input_as_output(output, arguments.operands);
   store::NewProfile profile(output, arguments.has("force"));
   {
-    report::Progress progress("Merging", static_cast<int64_t>(arguments.operands.size()));
+    report::Progress progress("Merging", std::ssize(arguments.operands) + 1);  // and summing up
     analysis::merge_profiles(arguments.operands, profile.database(),
                              [&](size_t done) { progress.update(static_cast<int64_t>(done)); });
   }

@@ -26,6 +26,8 @@ void check_combination(const Arguments& arguments) {
   for (const char* option : {"source-root", "force"}) {
     if (!html && arguments.has(option)) refuse(fmt::format("--{} needs --html", option));
   }
+  if (arguments.has("limit") && !arguments.has("by") && arguments.text("format").value_or("table") == "table")
+    refuse("--limit needs --by");
   if (arguments.has("allocation") && arguments.text("by") != "offset" && arguments.text("by") != "argument") {
     refuse("--allocation needs --by offset or --by argument");
   }
@@ -33,7 +35,7 @@ void check_combination(const Arguments& arguments) {
 
 void write_page(const store::Database& database, const Arguments& arguments) {
   const std::string written = report::write_file(
-      arguments.required("html"), arguments.has("force"), arguments.operands.front(),
+      arguments.required("html"), arguments.has("force"), arguments.operands,
       [&](std::FILE* stream) { report::write_html(database, arguments.text("source-root"), stream); });
   fmt::print(stderr, "Wrote {}. Open it in a browser.\n", printable(written));
 }

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <memory>
-
 #include "analysis/compare/merge.hpp"
 #include "base/error.hpp"
+#include "base/text_file.hpp"
+#include "base/words.hpp"
 #include "command.hpp"
 #include "report/breakdown.hpp"
 #include "report/catalog.hpp"
@@ -18,23 +18,19 @@ namespace {
 constexpr size_t kLongestQueryBytes = 1 << 20;
 
 std::string read_query(const std::string& path) {
-  using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-  const File file(std::fopen(path == "-" ? "/dev/null" : path.c_str(), "re"), std::fclose);
-  std::FILE* stream = path == "-" ? stdin : file.get();
-  std::string text(kLongestQueryBytes + 1, '\0');
-  if (stream != nullptr) text.resize(std::fread(text.data(), 1, text.size(), stream));
-  if (stream == nullptr || std::ferror(stream) != 0) {
-    throw Error(fmt::format("cannot read {}: {}", path, errno_text()), "Check the name of the query's file.");
-  }
-  if (text.size() > kLongestQueryBytes)
-    throw Error("the query is longer than 1 MiB", "Check that it is SQL.");
-  return text;
+  const std::string text = path == "-" ? read_text(stdin, "the query", kLongestQueryBytes)
+                                       : read_text_file(path, kLongestQueryBytes);
+  return replaced(replaced(text, "\r\n", "\n"), "\r", "\n");
 }
 
 // The last operand is the query unless it names a file, or looks as if it was meant to.
 std::optional<std::string> take_query(std::vector<std::string>& operands) {
   if (operands.size() < 2) return std::nullopt;
   const std::string last = operands.back();
+  if (last == ".tables" || last.starts_with(".schema")) {
+    throw Error(last + " is a command of the sqlite3 shell, not SQL",
+                "`uvmprof sql --schema` describes every view and column.", kUsageError);
+  }
   const bool one_word = last.find_first_of(" \t\n(") == std::string::npos;
   const bool file = access(last.c_str(), F_OK) == 0 || (one_word && last.find('.') != std::string::npos);
   const bool query_file = last == "-" || (file && last.ends_with(".sql"));

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 #include "report/terminal.hpp"
 #include "store/schema.hpp"
 
@@ -80,12 +81,12 @@ std::vector<NamedQuery> named_queries() {
 }
 
 NamedQuery named_query(std::string_view name) {
-  std::string names;
-  for (const NamedQuery& query : named_queries()) {
+  const std::vector<NamedQuery> queries = named_queries();
+  for (const NamedQuery& query : queries) {
     if (query.name == name) return query;
-    names += (names.empty() ? "" : ", ") + query.name;
   }
-  throw Error(fmt::format("no query is named '{}'", name), fmt::format("Choose one of {}.", names));
+  throw Error(fmt::format("no query is named '{}'", name),
+              fmt::format("Choose one of {}.", joined(queries, &NamedQuery::name, ", ")));
 }
 
 std::string schema_reference() {

@@ -3,26 +3,19 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "base/words.hpp"
 
 namespace uvmprof::report {
-namespace {
-
-std::string replaced(std::string_view text, std::string_view old_part, std::string_view new_part) {
-  std::string result;
-  for (size_t at = 0; (at = text.find(old_part)) != std::string_view::npos;) {
-    result.append(text.substr(0, at)).append(new_part);
-    text.remove_prefix(at + old_part.size());
-  }
-  return result.append(text);
-}
-
-}  // namespace
 
 std::string json_string(std::string_view text) {
   const std::string quoted =
       nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
   // Only these two can end a script element or hide its end.
   return replaced(replaced(quoted, "</", "\\u003c/"), "<!", "\\u003c!");
+}
+
+std::string html_content(std::string_view text) {
+  return replaced(replaced(replaced(printable(text), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
 }
 
 std::string valid_utf8(std::string_view text) { return nlohmann::json::parse(json_string(text)); }

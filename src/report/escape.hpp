@@ -9,6 +9,9 @@ namespace uvmprof::report {
 // A quoted JSON string in ASCII, which is safe inside <script> too. Invalid UTF-8 becomes U+FFFD.
 std::string json_string(std::string_view text);
 
+// For the content of an HTML element, not for an attribute.
+std::string html_content(std::string_view text);
+
 // The text, with U+FFFD for what is not UTF-8.
 std::string valid_utf8(std::string_view text);
 

@@ -21,7 +21,7 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  void update(int64_t done = 0) { done_.store(done, std::memory_order_relaxed); }
+  void update(int64_t done) { done_.store(done, std::memory_order_relaxed); }
 
  private:
   using Clock = std::chrono::steady_clock;

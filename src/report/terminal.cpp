@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "base/words.hpp"
 
 namespace uvmprof::report {
 namespace {
@@ -31,8 +32,6 @@ const char* escape_code(Style style) {
     default: return "";
   }
 }
-
-bool begins_character(char byte) { return (byte & 0xc0) != 0x80; }
 
 // The position of the character that has `characters` before it.
 size_t byte_offset(std::string_view text, size_t characters) {

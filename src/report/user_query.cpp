@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 #include "report/catalog.hpp"
 #include "report/progress.hpp"
 #include "store/untrusted.hpp"
@@ -46,41 +47,25 @@ Error not_read_only() {
       "Use SELECT, with WITH for intermediate results. To change a profile, open a copy in sqlite3.");
 }
 
-bool mentions(std::string_view sql, std::string_view word) {
-  const auto in_word = [&](size_t at) {
-    return at < sql.size() && (std::isalnum(static_cast<unsigned char>(sql[at])) != 0 || sql[at] == '_');
-  };
-  for (size_t at = 0; (at = sql.find(word, at)) != std::string_view::npos; ++at) {
-    if (!in_word(at - 1) && !in_word(at + word.size())) return true;
-  }
-  return false;
-}
-
-template <typename Things>
-std::string names_of(const Things& things) {
-  std::string names;
-  for (const auto& thing : things) names += (names.empty() ? "" : ", ") + thing.name;
-  return names;
-}
-
 Error wrong_sql(std::string_view message, std::string_view sql) {
   if (message.starts_with("not authorized") || message.starts_with("cannot modify") ||
       message.ends_with("may not be modified")) {
     return not_read_only();
   }
   const std::string cause = fmt::format("wrong SQL: {}", message);
-  for (const std::string_view typographic : {"\u00a0", "\u2018", "\u2019", "\u201c", "\u201d"}) {
+  for (const std::string_view typographic : {"\u00a0", "\u202f", "\u2018", "\u2019", "\u201c", "\u201d"}) {
     if (message.find(typographic) == std::string_view::npos) continue;
     return Error(cause, "The query has a non-breaking space or a curly quote. Retype it as a plain one.");
   }
   if (message.starts_with("no such table"))
-    return Error(cause, fmt::format("The views are {}.", names_of(public_views())));
+    return Error(cause, fmt::format("The views are {}.", joined(public_views(), &ViewHelp::name, ", ")));
   if (!message.starts_with("no such column")) {
     return Error(cause, fmt::format("Correct the query, and quote it as one argument. {}", kSeeSchema));
   }
   std::string columns;
   for (const ViewHelp& view : public_views()) {
-    if (mentions(sql, view.name)) columns += fmt::format("{} has {}. ", view.name, names_of(view.columns));
+    if (mentions(sql, view.name))
+      columns += fmt::format("{} has {}. ", view.name, joined(view.columns, &ColumnHelp::name, ", "));
   }
   return Error(cause, columns + kSeeSchema);
 }

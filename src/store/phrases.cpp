@@ -2,6 +2,7 @@
 
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 
 namespace uvmprof::store {
 namespace {
@@ -9,10 +10,7 @@ namespace {
 // Generated code has lines and names of any length.
 std::string excerpt(std::string_view text) {
   constexpr size_t kLongest = 160;
-  if (text.size() <= kLongest) return printable(text);
-  size_t end = kLongest;
-  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;
-  return printable(text.substr(0, end)) + "...";
+  return printable(shortened(text, kLongest));
 }
 
 std::string dimensions_text(const std::array<int64_t, 3>& size) {

@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "base/error.hpp"
+#include "base/words.hpp"
 #include "store/schema.hpp"
 
 namespace uvmprof::store {
@@ -58,14 +59,10 @@ void check_tables(const Database& database, const std::string& path) {
 
 // Temporary views are found before the file's own.
 void use_our_views(Database& database) {
-  constexpr std::string_view kCreate = "CREATE VIEW ";
   sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
   for (const EmbeddedFile& file : schema_files()) {
-    if (!file.name.starts_with("views/")) continue;
-    std::string sql(file.text);
-    for (size_t at = 0; (at = sql.find(kCreate, at)) != std::string::npos;)
-      sql.replace(at, kCreate.size(), "CREATE TEMP VIEW ");
-    database.execute(sql);
+    if (file.name.starts_with("views/"))
+      database.execute(replaced(file.text, "CREATE VIEW ", "CREATE TEMP VIEW "));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/words.hpp"
 #include "symbols/statements.hpp"
 #include "symbols/symbolizer.hpp"
 
@@ -20,15 +21,14 @@ struct Call {
 
 bool is_one_of(std::string_view token, Words words) { return std::ranges::count(words, token) > 0; }
 
-bool mentions(std::string_view token, Words parts) {
-  std::string lower(token);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+bool has_part(std::string_view token, Words parts) {
+  const std::string lower = lowered(token);
   return is_word(token) && std::ranges::any_of(parts, [&](std::string_view part) {
            return lower.find(part) != std::string::npos;
          });
 }
 
-bool is_container(std::string_view token) { return mentions(token, {"vector", "view", "array", "buffer"}); }
+bool is_container(std::string_view token) { return has_part(token, {"vector", "view", "array", "buffer"}); }
 
 // The partner of the bracket at `open`, or the number of tokens if it has none.
 size_t closing(Tokens tokens, size_t open) {
@@ -190,9 +190,9 @@ std::string cpp_variable(const std::vector<Statement>& statements) {
     for (const Call& call : calls) {
       // A macro such as CHECK_ALLOC(...) around the real call is not a second allocation.
       const bool wraps = std::ranges::any_of(calls, [&](const Call& inner) {
-        return inner.callee == call.open + 1 && mentions(statement[inner.callee], {"alloc"});
+        return inner.callee == call.open + 1 && has_part(statement[inner.callee], {"alloc"});
       });
-      if (!wraps && mentions(statement[call.callee], {"alloc", "managed"})) {
+      if (!wraps && has_part(statement[call.callee], {"alloc", "managed"})) {
         names.push_back(allocator_result(statement, call));
       }
     }
@@ -203,7 +203,7 @@ std::string cpp_variable(const std::vector<Statement>& statements) {
 bool makes_array(Tokens tokens, const Call& call) {
   const bool on_host = call.callee >= 2 && is_one_of(tokens[call.callee - 2], {"np", "numpy"});
   const std::string_view name = tokens[call.callee];
-  return !on_host && (mentions(name, {"array", "alloc", "_like", "tensor", "rand"}) ||
+  return !on_host && (has_part(name, {"array", "alloc", "_like", "tensor", "rand"}) ||
                       is_one_of(name, {"zeros", "ones", "empty", "full", "arange", "linspace", "eye", "copy",
                                        "clone", "astype", "to_device", "to", "cuda"}));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/words.hpp"
 #include "symbols/regular_file.hpp"
 
 namespace uvmprof::symbols {
@@ -12,14 +13,9 @@ constexpr size_t kMaxLineBytes = 400;
 constexpr uint32_t kContextLines = 4;
 // Copying or unpacking a project stamps its sources and its programs in any order.
 constexpr int64_t kCopySlackSeconds = 10;
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 std::string shown_text(std::string_view line) {
-  line = line.substr(0, line.find_last_not_of(" \t\r\n") + 1);
-  if (line.size() <= kMaxLineBytes) return std::string(line);
-  size_t end = kMaxLineBytes;
-  while (end > 0 && (line[end] & 0xc0) == 0x80) --end;  // never inside a UTF-8 character
-  return std::string(line.substr(0, end)) + "...";
+  return shortened(line.substr(0, line.find_last_not_of(" \t\r\n") + 1), kMaxLineBytes);
 }
 
 }  // namespace
@@ -31,7 +27,7 @@ SourceFile::SourceFile(const std::string& path, std::optional<int64_t> built_s) 
   text_.resize(file->bytes);
   if (::read(file->fd.get(), text_.data(), text_.size()) != static_cast<ssize_t>(text_.size())) return;
   if (text_.find('\0') != std::string::npos) return;
-  for (size_t start = text_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; start < text_.size();) {
+  for (size_t start = text_.size() - without_byte_order_mark(text_).size(); start < text_.size();) {
     line_starts_.push_back(static_cast<uint32_t>(start));
     start = std::min(text_.find('\n', start), text_.size()) + 1;
   }

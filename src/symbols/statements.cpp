@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/text.hpp"
+#include "base/words.hpp"
 
 namespace uvmprof::symbols {
 namespace {
@@ -13,10 +14,7 @@ struct Token {
   uint32_t line;
 };
 
-bool in_word(char letter) {
-  const auto byte = static_cast<unsigned char>(letter);
-  return std::isalnum(byte) != 0 || byte == '_' || byte >= 0x80;
-}
+bool in_word(char letter) { return is_word_letter(letter) || static_cast<unsigned char>(letter) >= 0x80; }
 
 size_t token_length(std::string_view rest) {
   size_t length = 1;

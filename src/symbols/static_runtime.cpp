@@ -1,8 +1,9 @@
 #include "symbols/static_runtime.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cstring>
+
+#include "base/words.hpp"
 
 namespace uvmprof::symbols {
 namespace {
@@ -14,8 +15,8 @@ int32_t read_int32(std::string_view bytes, size_t offset) {
 }
 
 bool is_api_name(std::string_view text) {
-  const auto in_word = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-  return (text.starts_with("cuda") || text.starts_with("__cuda")) && std::ranges::all_of(text, in_word);
+  return (text.starts_with("cuda") || text.starts_with("__cuda")) &&
+         std::ranges::all_of(text, is_word_letter);
 }
 
 }  // namespace

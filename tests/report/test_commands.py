@@ -30,6 +30,13 @@ class Sql(ProfileTest):
                 self.output("sql", "app.db", "--format", "csv", *words, stdin=saved_on_windows), "n\n7\n"
             )
 
+    def test_line_endings_do_not_change_a_query(self):
+        self.profile()
+        query = b"SELECT count(*) AS n, length('a\nb') AS letters FROM faults -- some\nWHERE id < 3\n"
+        for ending in (b"\n", b"\r\n", b"\r"):
+            saved = query.replace(b"\n", ending)
+            self.assertEqual(self.output("sql", "app.db", "--format", "csv", stdin=saved), "n,letters\n2,3\n")
+
     def test_nothing_can_be_written_or_reached(self):
         self.profile()
         before = (self.folder / "app.db").read_bytes()
@@ -62,6 +69,7 @@ class Sql(ProfileTest):
             (["app.db", "SELECT size FROM allocations"], "allocations has id, process_id"),
             (["app.db", "SELECT abs(-9223372036854775808)"], "overflow"),
             (["app.db", "SELECT\u00a0id FROM runs"], "non-breaking space"),
+            (["app.db", ".tables"], "sql --schema"),
             (["app.db", "SELECT ?"], "parameter"),
             (["app.db", " "], "empty"),
             (["app.db", "SELECT 1; SELECT 2", "--format", "json"], "one statement"),
@@ -111,6 +119,9 @@ class Report(ProfileTest):
         with os.fdopen(reader, "rb", buffering=0) as screen:
             return screen.read(1 << 16).decode()
 
+    def test_a_limit_is_never_ignored(self):
+        self.assertIn("--limit needs --by", self.refusal("report", self.profile(), "--limit", "1"))
+
     def test_names_stay_text_in_every_format(self):
         self.profile(HOSTILE_NAMES)
         self.assertNotRegex(self.output("report", "app.db"), "[\x1b\u009b]")
@@ -158,7 +169,7 @@ class Report(ProfileTest):
             self.assertEqual((self.folder / "out").read_text(), "mine")
             self.output(*words, "out", "--force")
             self.assertGreater((self.folder / "out").stat().st_size, 500)
-            self.assertIn("the profile itself", self.refusal(*words, "./app.db", "--force"))
+            self.assertIn("is also an input", self.refusal(*words, "./app.db", "--force"))
             self.assertEqual(sorted(os.listdir(self.folder)), ["app.db", "out"])
 
 

@@ -9,10 +9,6 @@
 namespace uvmprof::analysis {
 namespace {
 
-bool is_word_letter(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
-}
-
 size_t word_end(std::string_view code, size_t at) {
   while (at < code.size() && is_word_letter(code[at])) ++at;
   return at;
@@ -42,15 +38,6 @@ bool ends_in_dereference(std::string_view before) {
 }
 
 }  // namespace
-
-bool mentions(std::string_view code, std::string_view name) {
-  if (name.empty()) return false;
-  for (size_t at = code.find(name); at != std::string_view::npos; at = code.find(name, at + 1)) {
-    const size_t end = at + name.size();
-    if ((at == 0 || !is_word_letter(code[at - 1])) && word_end(code, end) == end) return true;
-  }
-  return false;
-}
 
 bool updates_in_place(std::string_view code, std::string_view name) {
   struct Use {

@@ -4,10 +4,9 @@
 
 #include <string_view>
 
-namespace uvmprof::analysis {
+#include "base/words.hpp"
 
-// Whether `name` stands in the code as a whole word.
-bool mentions(std::string_view code, std::string_view name);
+namespace uvmprof::analysis {
 
 // Whether the code both reads and assigns through one pointer, as `x[i] += 1` does. If it goes through `name`
 // at all, only that pointer counts.

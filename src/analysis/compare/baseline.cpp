@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/handles.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "store/profile.hpp"
 
 namespace uvmprof::analysis::compare {
@@ -177,7 +178,7 @@ bool is_database(const std::string& path) {
 }
 
 Figures load_figures(const std::string& path) {
-  if (!is_database(path)) return parse_baseline(read_text_file(path), path);
+  if (!is_database(path)) return parse_baseline(read_text_file(path, kLargestTextFileBytes), path);
   store::Database profile = store::open_profile(path);
   return read_figures(profile, path);
 }

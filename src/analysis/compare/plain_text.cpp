@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdio>
-#include <memory>
 
 #include "analysis/compare/metrics.hpp"
 #include "base/error.hpp"
+#include "base/readable.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 
 namespace uvmprof::analysis::compare {
 namespace {
@@ -31,12 +31,6 @@ constexpr UnitWord kUnits[] = {
     {"ms", Quantity::duration, 1e6},  {"s", Quantity::duration, 1e9},
 };
 
-std::string lowered(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
-
 // A comma must separate thousands: "1,5" may mean one and a half.
 bool commas_group_thousands(std::string_view number) {
   const size_t first = number.find(',');
@@ -51,28 +45,12 @@ bool commas_group_thousands(std::string_view number) {
 
 }  // namespace
 
-std::string read_text_file(const std::string& path) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  std::string text;
-  char block[65536];
-  while (const size_t count = file ? std::fread(block, 1, sizeof block, file.get()) : 0) {
-    if (text.append(block, count).size() > kLargestTextFileBytes) {
-      throw Error(fmt::format("{} is over {}", path, bytes_text(kLargestTextFileBytes)),
-                  "Check the file's name.");
-    }
-  }
-  if (!file || std::ferror(file.get()) != 0) {
-    throw Error(fmt::format("cannot read {}: {}", path, errno_text()), "Check the file's name.");
-  }
-  return text;
-}
-
 void for_each_line(std::string_view text, std::string_view file,
                    const std::function<void(std::string_view)>& handle) {
   if (text.find('\0') != std::string_view::npos) {
     throw Error(fmt::format("{} is not UTF-8 text", file), "Save it as UTF-8; it may be UTF-16 now.");
   }
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   for (int64_t number = 1; !text.empty(); ++number) {
     const size_t length = std::min(text.find_first_of("\r\n"), text.size());
     const std::string_view line = trimmed(text.substr(0, length));

@@ -11,9 +11,6 @@ namespace uvmprof::analysis::compare {
 
 inline constexpr size_t kLargestTextFileBytes = 64 << 20;
 
-// The file's bytes. It may be a pipe.
-std::string read_text_file(const std::string& path);
-
 // Calls `handle` with each trimmed line that is neither blank nor a comment. An Error gets the place added.
 void for_each_line(std::string_view text, std::string_view file,
                    const std::function<void(std::string_view)>& handle);

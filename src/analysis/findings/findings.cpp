@@ -7,6 +7,7 @@
 
 #include "analysis/files.hpp"
 #include "analysis/findings/advice.hpp"
+#include "base/words.hpp"
 #include "store/named_row.hpp"
 #include "store/phrases.hpp"
 
@@ -132,18 +133,14 @@ Advice advise(const Subject& subject) {
 // Each kind's query is a file in which ? stands for the buffers.
 std::string proof(const Finding& finding, int64_t finding_id) {
   constexpr size_t kMostIdsSpelledOut = 4;
-  std::string ids;
-  if (finding.buffer_ids.size() > kMostIdsSpelledOut) {
-    ids = fmt::format("SELECT allocation_id FROM finding_allocations WHERE finding_id = {}", finding_id);
-  } else {
-    for (const int64_t id : finding.buffer_ids) ids += (ids.empty() ? "" : ", ") + std::to_string(id);
-  }
-  std::string_view text = analysis_file(fmt::format("findings/proof/{}.sql", word(finding.worst->kind)));
-  std::string query;
-  for (const char letter : text.substr(0, text.rfind(';'))) {
-    query += letter == '?' ? ids : std::string(1, letter == '\n' ? ' ' : letter);
-  }
-  return query;
+  const std::string ids =
+      finding.buffer_ids.size() > kMostIdsSpelledOut
+          ? fmt::format("SELECT allocation_id FROM finding_allocations WHERE finding_id = {}", finding_id)
+          : joined(
+                finding.buffer_ids, [](int64_t id) { return std::to_string(id); }, ", ");
+  const std::string_view text =
+      analysis_file(fmt::format("findings/proof/{}.sql", word(finding.worst->kind)));
+  return replaced(replaced(text.substr(0, text.rfind(';')), "\n", " "), "?", ids);
 }
 
 std::string processes_line(store::Catalog& catalog, const Finding& finding) {

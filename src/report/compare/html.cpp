@@ -1,30 +1,18 @@
 // One page with no script, so that it can be attached to a review or a CI job.
 #include <fmt/core.h>
 
-#include "base/text.hpp"
 #include "report/compare/comparison.hpp"
 #include "report/compare/layout.hpp"
+#include "report/escape.hpp"
 #include "report/files.hpp"
 
 namespace uvmprof::report {
 namespace {
 
-// For the content of an element. No user's text goes into an attribute.
-std::string escaped(std::string_view text) {
-  std::string html;
-  for (const char letter : printable(text)) {
-    html += letter == '&'   ? "&amp;"
-            : letter == '<' ? "&lt;"
-            : letter == '>' ? "&gt;"
-                            : std::string(1, letter);
-  }
-  return html;
-}
-
 void write_paragraphs(const std::vector<std::string>& texts, std::string_view style, std::string_view lead,
                       std::FILE* stream) {
   for (const std::string& text : texts) {
-    if (!text.empty()) fmt::print(stream, "<p class=\"{}\">{}{}</p>\n", style, lead, escaped(text));
+    if (!text.empty()) fmt::print(stream, "<p class=\"{}\">{}{}</p>\n", style, lead, html_content(text));
   }
 }
 
@@ -42,7 +30,7 @@ void write_table(const LaidOutTable& table, std::FILE* stream) {
               ? fmt::format(R"( class="figure" style="--share:{:.0f}%")", cell.bar * 100)
           : table.headings[column] == "change" ? fmt::format(R"( class="{}")", word(cell.change))
                                                : "";
-      fmt::print(stream, "<td{}>{}</td>", style, escaped(cell.text));
+      fmt::print(stream, "<td{}>{}</td>", style, html_content(cell.text));
       ++column;
     }
   }
@@ -64,7 +52,7 @@ void write_comparison_html(const Comparison& comparison, size_t top, std::FILE* 
              report_file("compare/comparison.css"));
   for (size_t profile = 0; profile < comparison.profiles.size(); ++profile) {
     fmt::print(stream, "<div><b>{}</b> {}</div>\n", profile_letter(profile),
-               escaped(profile_text(comparison.profiles[profile])));
+               html_content(profile_text(comparison.profiles[profile])));
   }
   write_paragraphs(verdicts(comparison), "verdict", "", stream);
   write_table(platform_table(comparison), stream);

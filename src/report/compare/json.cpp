@@ -1,17 +1,11 @@
 #include <fmt/format.h>
 
+#include "base/words.hpp"
 #include "report/compare/comparison.hpp"
 #include "report/escape.hpp"
 
 namespace uvmprof::report {
 namespace {
-
-template <typename Items, typename Write>
-std::string joined(const Items& items, Write write, std::string_view separator = ",") {
-  std::string text;
-  for (const auto& item : items) text.append(text.empty() ? "" : separator) += write(item);
-  return text;
-}
 
 std::string text_or_null(const std::string& text) { return text.empty() ? "null" : json_string(text); }
 

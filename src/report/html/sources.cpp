@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 
 namespace uvmprof::report::html {
 namespace {
@@ -42,7 +43,7 @@ SourceText read_around(const fs::path& path, const std::set<int64_t>& lines) {
   for (int64_t number = 1; std::getline(file, line); ++number) {
     const auto near = lines.lower_bound(number - kLinesAround);
     if (near == lines.end()) break;
-    if (number == 1 && line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
+    if (number == 1) line = std::string(without_byte_order_mark(line));
     if (line.ends_with('\r')) line.pop_back();
     if (*near <= number + kLinesAround) text[number] = line.substr(0, kLongestLine);
   }
