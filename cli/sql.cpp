@@ -7,8 +7,8 @@
 #include "base/words.hpp"
 #include "command.hpp"
 #include "report/breakdown.hpp"
-#include "report/catalog.hpp"
 #include "report/progress.hpp"
+#include "report/schema_help.hpp"
 #include "report/user_query.hpp"
 #include "store/profile.hpp"
 

@@ -8,8 +8,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
-#include "report/catalog.hpp"
 #include "report/progress.hpp"
+#include "report/schema_help.hpp"
 #include "store/untrusted.hpp"
 
 namespace uvmprof::report {

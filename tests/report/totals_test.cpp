@@ -3,8 +3,8 @@
 #include "analysis/totals/totals.hpp"
 #include "linked.hpp"
 #include "report/breakdown.hpp"
-#include "report/catalog.hpp"
 #include "report/overview.hpp"
+#include "report/schema_help.hpp"
 #include "report/summary.hpp"
 #include "support/says.hpp"
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <sstream>
 
-#include "report/catalog.hpp"
+#include "report/schema_help.hpp"
 
 namespace uvmprof {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/catalog.hpp"
+#include "report/schema_help.hpp"
 
 #include <fmt/core.h>
 
