@@ -4,6 +4,26 @@
 #include "report/progress.hpp"
 
 namespace uvmprof::report {
+namespace {
+
+using IdRange = std::pair<int64_t, int64_t>;  // both ends included
+
+// Where the groups' events lie, in order and apart.
+std::vector<IdRange> id_ranges(const std::vector<EventGroup>& groups) {
+  std::vector<IdRange> own;
+  for (const EventGroup& group : groups) {
+    if (group.first_event <= group.last_event) own.emplace_back(group.first_event, group.last_event);
+  }
+  if (!std::ranges::is_sorted(own)) std::ranges::sort(own);
+  std::vector<IdRange> joined;
+  for (const auto& [first, last] : own) {
+    if (joined.empty() || first > joined.back().second + 1) joined.emplace_back(first, last);
+    joined.back().second = std::max(joined.back().second, last);
+  }
+  return joined;
+}
+
+}  // namespace
 
 Events::Events(const store::Database& database, Table table, std::optional<int64_t> allocation)
     : database_(database), table_(table) {
@@ -27,26 +47,24 @@ std::optional<size_t> Events::position(int64_t group_id) const {
 }
 
 void Events::for_each(const std::function<void(const Event&)>& visit) const {
-  int64_t first = INT64_MAX;
-  int64_t last = 0;
-  for (const EventGroup& group : groups_) {
-    first = std::min(first, group.first_event);
-    last = std::max(last, group.last_event);
-  }
-  if (groups_.empty()) return;
+  const std::vector<IdRange> ranges = id_ranges(groups_);
+  int64_t ids = 0;
+  for (const auto& [first, last] : ranges) ids += last - first;
 
   const bool faults = table_ == Table::faults;
-  Progress progress(faults ? "Reading faults" : "Reading migrations", last - first);
-  store::Statement row =
-      database_.query(faults ? "SELECT group_id, id, time_ns, address FROM _faults WHERE id BETWEEN ?1 AND ?2"
-                             : "SELECT group_id, id, start_ns, address, duration_ns, bytes FROM _migrations "
-                               "WHERE id BETWEEN ?1 AND ?2",
-                      first, last);
-  for (int64_t rows = 1; row.step(); ++rows) {
-    progress.update(rows);
-    const auto value = [&](int column) { return tamed(row.integer(column)); };
-    if (const std::optional<size_t> group = position(value(0))) {
-      visit({*group, value(1), value(2), value(3), faults ? 0 : value(4), faults ? 0 : value(5)});
+  Progress progress(faults ? "Reading faults" : "Reading migrations", ids);
+  store::Statement row = database_.prepare(
+      faults ? "SELECT group_id, id, time_ns, address FROM _faults WHERE id BETWEEN ?1 AND ?2"
+             : "SELECT group_id, id, start_ns, address, duration_ns, bytes FROM _migrations "
+               "WHERE id BETWEEN ?1 AND ?2");
+  const auto value = [&](int column) { return tamed(row.integer(column)); };
+  int64_t rows = 0;
+  for (const auto& [first, last] : ranges) {
+    for (row.bind(first, last); row.step();) {
+      progress.update(++rows);
+      if (const std::optional<size_t> group = position(value(0))) {
+        visit({*group, value(1), value(2), value(3), faults ? 0 : value(4), faults ? 0 : value(5)});
+      }
     }
   }
 }
