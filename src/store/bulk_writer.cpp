@@ -86,7 +86,7 @@ void BulkWriter::work() {
   }
 }
 
-Statement& BulkWriter::statement(const Table::Rows& rows, size_t count) {
+BulkWriter::Insert& BulkWriter::statement(const Table::Rows& rows, size_t count) {
   const std::pair key(rows.table, count);
   if (const auto known = statements_.find(key); known != statements_.end()) return known->second;
   std::string row = "(?";
@@ -94,29 +94,33 @@ Statement& BulkWriter::statement(const Table::Rows& rows, size_t count) {
   // OR FAIL spares SQLite the statement journal that undoing a many-row insert would need.
   std::string sql = "INSERT OR FAIL INTO " + rows.table->name_ + " VALUES " + row + ")";
   for (size_t more = 1; more < count; ++more) sql += "," + row + ")";
-  return statements_.emplace(key, database_.prepare(sql + " " + rows.table->on_conflict_)).first->second;
+  Insert insert{database_.prepare(sql + " " + rows.table->on_conflict_),
+                std::vector<Table::Cell>(count * rows.columns)};
+  return statements_.emplace(key, std::move(insert)).first->second;
 }
 
 void BulkWriter::insert(const Table::Rows& rows) {
   std::optional<int64_t>& highest_id = rows.table->highest_id_;
-  const Table::Cell* cell = rows.cells.data();
+  const Table::Cell* next = rows.cells.data();
   for (size_t left = rows.cells.size() / rows.columns; left > 0;) {
     const size_t count = left >= kRowsPerStatement ? kRowsPerStatement : 1;
-    Statement& insert = statement(rows, count).bind();
-    sqlite3_stmt* handle = insert.handle();
+    auto& [insert, bound] = statement(rows, count);
+    sqlite3_stmt* handle = insert.bind().handle();
     int position = 0;
     for (size_t row = 0; row < count; ++row) {
-      for (size_t column = 0; column < rows.columns; ++column, ++cell) {
-        ++position;
-        if (column == 0 && highest_id && cell->number == *highest_id + 1) {
+      for (size_t column = 0; column < rows.columns; ++column) {
+        Table::Cell cell = *next++;
+        if (column == 0 && highest_id) {
+          const int64_t before = std::exchange(*highest_id, std::max(*highest_id, cell.number));
           // Left to pick the next id itself, SQLite appends without searching the table.
-          sqlite3_bind_null(handle, position);
-        } else if (cell->text == &Table::kIntegerMarker) {
-          sqlite3_bind_int64(handle, position, cell->number);
-        } else {
-          sqlite3_bind_text(handle, position, cell->text, static_cast<int>(cell->number), SQLITE_STATIC);
+          if (cell.number == before + 1) cell = Table::cell(std::nullopt);
         }
-        if (column == 0 && highest_id) highest_id = std::max(*highest_id, cell->number);
+        if (std::exchange(bound[position++], cell) == cell) continue;
+        if (cell.text == &Table::kIntegerMarker) {
+          sqlite3_bind_int64(handle, position, cell.number);
+        } else {
+          sqlite3_bind_text(handle, position, cell.text, static_cast<int>(cell.number), SQLITE_STATIC);
+        }
       }
     }
     insert.step();

@@ -39,6 +39,8 @@ class BulkWriter {
     struct Cell {
       const char* text;  // or null for NULL, or the marker for an integer
       int64_t number;    // for text its length, or -1 if it ends with a NUL
+
+      bool operator==(const Cell&) const = default;
     };
     static constexpr char kIntegerMarker = 0;
 
@@ -84,15 +86,20 @@ class BulkWriter {
   void finish();
 
  private:
+  struct Insert {
+    Statement statement;
+    std::vector<Table::Cell> bound;  // most columns repeat, and comparing is cheaper than binding again
+  };
+
   void submit(Table& table);
   void stop();
   void work();
   void insert(const Table::Rows& rows);
-  Statement& statement(const Table::Rows& rows, size_t count);
+  Insert& statement(const Table::Rows& rows, size_t count);
 
   Database& database_;
   std::deque<Table> tables_;
-  std::map<std::pair<const Table*, size_t>, Statement> statements_;
+  std::map<std::pair<const Table*, size_t>, Insert> statements_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
