@@ -217,6 +217,8 @@ void AddressSpace::write(const Allocation& allocation) {
 }
 
 void AddressSpace::write_finished() {
+  // SQLite appends quicker than it inserts.
+  std::ranges::sort(finished_, {}, &Allocation::id);
   for (const std::unique_ptr<Allocation>& allocation : finished_) {
     // A long job that only watches for a crash keeps just what the end may need.
     if (finishing_ || allocation->has_row_for_sure || !process_.keeps_only_crash_evidence())

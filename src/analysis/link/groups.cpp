@@ -52,14 +52,7 @@ Groups::FaultGroup& Groups::group_of(const Fault& fault) {
                                     fault.first_touch.has_value(), fault.first_touch.value_or(false));
   const auto key = key_of(fault.attribution.get(), flags, fault.is_gpu ? fault.device : fault.thread,
                           fault.line.stack, fault.line.site, fault.range, fault.unsynchronized_launch);
-  if (last_fault_group_ == nullptr || last_fault_group_->first != key) {
-    last_fault_group_ = &*fault_groups_by_key_.try_emplace(key).first;
-    if (last_fault_group_->second == nullptr) {
-      last_fault_group_->second =
-          &fault_groups_.emplace_back(FaultGroup{process_.tables.fault_groups.next_id(), fault});
-    }
-  }
-  return *last_fault_group_->second;
+  return fault_groups_.obtain(key, [&] { return FaultGroup{process_.tables.fault_groups.next_id(), fault}; });
 }
 
 void Groups::add(const Fault& fault) {
@@ -73,7 +66,7 @@ void Groups::add(const Fault& fault) {
   page_blocks_ += group.pages.insert(fault.address) ? 1 : 0;
   if (fault.is_gpu && std::exchange(group.last_batch, fault.batch) != fault.batch) {
     ++group.batches;
-    batch_shares_.push_back({&group, fault.batch, fault.batch_time});
+    batch_shares_.push_back({fault.attribution.get(), fault.batch, fault.batch_time});
   }
   if (fault.id == 0) return;
   process_.tables.faults.add(fault.id, group.id, process_.tables.time(fault.time_ns), fault.address,
@@ -84,11 +77,11 @@ void Groups::add(const Fault& fault) {
 void Groups::add(const Move& move) {
   Tables& tables = process_.tables;
   const uint64_t flags = pack_bytes(move.from_gpu, move.to_gpu, move.cause, move.trigger, move.best_link);
-  MoveGroup*& entry = move_groups_by_key_[key_of(move.attribution.get(), flags, move.from_device,
-                                                 move.to_device, move.allocation, move.site, move.range_id)];
-  if (entry == nullptr)
-    entry = &move_groups_.emplace_back(MoveGroup{tables.migration_groups.next_id(), move});
-  MoveGroup& group = *entry;
+  const auto key = key_of(move.attribution.get(), flags, move.from_device, move.to_device, move.allocation,
+                          move.site, move.range_id);
+  MoveGroup& group = move_groups_.obtain(key, [&] {
+    return MoveGroup{tables.migration_groups.next_id(), move};
+  });
   const uint64_t bytes = move.range.end - move.range.start;
   const Id id = !process_.take_event_row()
                     ? 0
@@ -193,8 +186,8 @@ void Groups::write_service_times() {
     int64_t time_ns = 0;
   };
   std::map<Id, Service> services;
-  for (const auto& [group, batch, time] : std::exchange(batch_shares_, {})) {
-    Launch* launch = group->first.attribution->verdict->launch;
+  for (const auto& [attribution, batch, time] : batch_shares_) {
+    Launch* launch = attribution->verdict->launch;
     if (launch == nullptr || std::exchange(launch->last_batch, batch) == batch) continue;
     const int64_t start_ns = std::max({time.earliest_ns, launch->serviced_until_ns, launch->earliest_ns});
     const int64_t end_ns = std::max(start_ns, std::min(time.latest_ns, launch->latest_ns));
@@ -208,13 +201,11 @@ void Groups::write_service_times() {
 }
 
 void Groups::flush(bool trusts_clocks) {
-  for (const FaultGroup& group : fault_groups_) write(group, trusts_clocks);
-  for (const MoveGroup& group : move_groups_) write(group, trusts_clocks);
+  for (const auto& [key, group] : fault_groups_) write(group, trusts_clocks);
+  for (const auto& [key, group] : move_groups_) write(group, trusts_clocks);
   write_service_times();
-  last_fault_group_ = nullptr;
-  fault_groups_by_key_.clear();
+  batch_shares_.clear();
   fault_groups_.clear();
-  move_groups_by_key_.clear();
   move_groups_.clear();
   page_blocks_ = 0;
 }

@@ -103,7 +103,7 @@ class Groups {
   };
 
   struct BatchShare {
-    const FaultGroup* group;
+    const Attribution* attribution;  // kept alive by its group
     Id batch;
     Interval time;
   };
@@ -116,11 +116,8 @@ class Groups {
   void write_service_times();
 
   Process& process_;
-  std::deque<FaultGroup> fault_groups_;
-  KeyMap<7, FaultGroup*> fault_groups_by_key_;
-  KeyMap<7, FaultGroup*>::value_type* last_fault_group_ = nullptr;
-  std::deque<MoveGroup> move_groups_;
-  KeyMap<7, MoveGroup*> move_groups_by_key_;
+  KeyMap<7, FaultGroup> fault_groups_;
+  KeyMap<7, MoveGroup> move_groups_;
   std::vector<BatchShare> batch_shares_;
   size_t page_blocks_ = 0;
 

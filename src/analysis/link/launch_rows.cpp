@@ -18,11 +18,11 @@ LaunchRows::Shape& LaunchRows::shape_of(const Launch& launch) {
                           pair_of(launch.thread, launch.graph), pair_of(work.grid[0], work.block[0]),
                           pair_of(work.grid[1], work.block[1]), pair_of(work.grid[2], work.block[2]),
                           pair_of(static_cast<uint32_t>(work.kind), work.destination), work.parameters != 0);
-  const auto known = shapes_.find(key);
-  if (known != shapes_.end()) return known->second;
-  Shape& shape = shapes_[key] = {process_.tables.launch_shapes.next_id(), launch};
-  shape.first.pointers.clear();
-  return shape;
+  return shapes_.obtain(key, [&] {
+    Shape shape{process_.tables.launch_shapes.next_id(), launch};
+    shape.first.pointers.clear();
+    return shape;
+  });
 }
 
 Id LaunchRows::argument_set(const Launch& launch, bool keep_unresolved) {
@@ -36,7 +36,7 @@ Id LaunchRows::argument_set(const Launch& launch, bool keep_unresolved) {
   }
   if (key_.empty()) return 0;
   if (argument_sets_.size() == kMostRemembered) argument_sets_.clear();
-  Id& id = argument_sets_[key_];
+  Id& id = argument_sets_.obtain(key_, [] { return Id{0}; });
   if (id != 0) return id;
   id = process_.tables.argument_sets.append();
   for (const Pointer& pointer : launch.pointers) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <map>
 #include <unordered_map>
-
 #include "analysis/link/keys.hpp"
 #include "analysis/link/process_code.hpp"
 
@@ -84,7 +83,7 @@ class Process {
   std::map<record::ProcessorIndex, record::Uuid> processors_;
   std::map<record::ProcessorIndex, Id> processor_devices_;
   std::map<uint32_t, Context> contexts_;
-  KeyMap<2, Stream> streams_;
+  std::unordered_map<std::array<uint64_t, 2>, Stream, HashWords> streams_;
 };
 
 }  // namespace uvmprof::analysis

@@ -64,7 +64,9 @@ void Timeline::finish_before(Stream& stream, int64_t called_before_ns, int64_t d
        stream.unfinished.pop_front()) {
     Launch& launch = *stream.unfinished.front();
     launch.done_ns = done_ns;
+    const bool is_present = present_.erase({launch.latest_ns, launch.id}) > 0;
     launch.latest_ns = std::max(std::min(launch.latest_ns, done_ns), launch.earliest_ns);
+    if (is_present) present_[{launch.latest_ns, launch.id}] = stream.unfinished.front();
     schedule(ends_, launch.latest_ns, stream.unfinished.front());
   }
 }
@@ -130,7 +132,8 @@ void Timeline::retire(Launch& launch, bool is_last_word) {
     launch.end_ns = std::max(*launch.start_ns, std::min(*launch.end_ns, *launch.done_ns));
   }
   rows_.write(launch, is_last_word);
-  (launch.is(LaunchKind::prefetch) ? present_prefetches_ : present_).erase(launch.id);
+  present_prefetches_.erase(launch.id);
+  present_.erase({launch.latest_ns, launch.id});
 }
 
 void Timeline::apply_changes(int64_t now_ns) {
@@ -143,7 +146,8 @@ void Timeline::apply_changes(int64_t now_ns) {
   };
   while (const LaunchPtr launch = take_due(starts_)) {
     if (launch->retired || launch->latest_ns < now_ns - kToleranceNs) continue;
-    (launch->is(LaunchKind::prefetch) ? present_prefetches_ : present_).emplace(launch->id, launch);
+    (launch->is(LaunchKind::prefetch) ? present_prefetches_[launch->id]
+                                      : present_[{launch->latest_ns, launch->id}]) = launch;
   }
   while (const LaunchPtr launch = take_due(ends_)) {
     if (launch->end_ns) on_end_(*launch);
@@ -161,17 +165,20 @@ void Timeline::apply_changes(int64_t now_ns) {
 bool Timeline::suspects(Id device, int64_t seen_ns, Interval raised, std::vector<Suspect>& out) const {
   out.clear();
   if (present_.size() > kMostSuspects) return false;
-  for (const auto& [id, launch] : present_) {
+  const int64_t since_ns = std::min(seen_ns, raised.earliest_ns - kToleranceNs);
+  for (auto entry = present_.lower_bound({since_ns, 0}); entry != present_.end(); ++entry) {
+    const LaunchPtr& launch = entry->second;
     // A copy between GPUs can fault on either.
     const bool on_device =
         device == 0 || launch->device == 0 || launch->device == device || launch->is(LaunchKind::memcpy);
     if (!on_device || launch->earliest_ns > raised.latest_ns + kToleranceNs) continue;
     const bool has_ended = launch->latest_ns < seen_ns;
-    if (has_ended && launch->latest_ns < raised.earliest_ns - kToleranceNs) continue;
     const bool on_time = launch->earliest_ns <= raised.latest_ns + kTightToleranceNs &&
                          (!has_ended || launch->latest_ns >= raised.earliest_ns + kTightToleranceNs);
     out.push_back({launch.get(), on_time});
   }
+  const auto id = [](const Suspect& suspect) { return suspect.launch->id; };
+  if (!std::ranges::is_sorted(out, {}, id)) std::ranges::sort(out, {}, id);
   return true;
 }
 

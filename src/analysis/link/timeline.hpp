@@ -37,7 +37,7 @@ class Timeline {
     if (now_ns >= next_change_ns_) apply_changes(now_ns);
   }
 
-  // Replaces `out`. False if they are too many to be worth listing.
+  // Replaces `out`, in the order of their ids. False if they are too many to be worth listing.
   bool suspects(Id device, int64_t seen_ns, Interval raised, std::vector<Suspect>& out) const;
 
   // The prefetches that may be moving this range to `destination` (a device, or 0): one for each stream.
@@ -84,7 +84,8 @@ class Timeline {
   Changes ends_;
   Changes retirements_;
   int64_t next_change_ns_ = INT64_MAX;
-  std::map<Id, LaunchPtr> present_;
+  // By latest time and id, so that a search can pass over the many that have ended and only linger.
+  std::map<std::pair<int64_t, Id>, LaunchPtr> present_;
   std::map<Id, LaunchPtr> present_prefetches_;
 
   std::map<Id, LaunchPtr> last_unwaited_kernels_;  // by stream

@@ -31,22 +31,19 @@ const AttributionPtr& Witness::intern(std::span<const Suspect> suspects, const A
   for (const Allocation* allocation : allocations_) key_.push_back(allocation->id);
   for (const Suspect& suspect : suspects)
     key_.push_back(suspect.launch->id * 2 + (suspect.on_time || suspects.size() == 1));
-  if (last_ == nullptr || last_->first != key_) {
-    const auto [entry, is_new] = attributions_.try_emplace(key_);
-    last_ = &*entry;
-    if (is_new) {
-      entry->second = std::make_shared<Attribution>(prototype);
-      entry->second->no_allocation_link = if_recorded(EventKind::allocation);
-      for (Allocation* allocation : allocations_)
-        entry->second->allocations.push_back(allocation->shared_from_this());
-      for (const auto& [launch, on_time] : suspects) {
-        launch->was_candidate = true;
-        entry->second->launches.push_back({launch->shared_from_this(), on_time});
-      }
+  const AttributionPtr& attribution = attributions_.obtain(key_, [&] {
+    auto made = std::make_shared<Attribution>(prototype);
+    made->no_allocation_link = if_recorded(EventKind::allocation);
+    for (Allocation* allocation : allocations_) made->allocations.push_back(allocation->shared_from_this());
+    made->launches.reserve(suspects.size());
+    for (const auto& [launch, on_time] : suspects) {
+      launch->was_candidate = true;
+      made->launches.push_back({launch->shared_from_this(), on_time});
     }
-  }
-  last_->second->addresses.include(prototype.addresses);
-  return last_->second;
+    return made;
+  });
+  attribution->addresses.include(prototype.addresses);
+  return attribution;
 }
 
 // Memory freed on a stream, or back to a pool, is still in use by the launches queued before that.
@@ -87,10 +84,8 @@ void Witness::attach_footprint(Launch& launch) {
   for (const Pointer& pointer : launch.pointers)
     allocations = allocations * 31 + (pointer.allocation ? pointer.allocation->id : 0);
   const uint64_t shape = HashWords()(launch.work.grid) + 3 * HashWords()(launch.work.block);
-  std::shared_ptr<Footprint>& shared =
-      footprints_[key_of(launch.name, launch.work.parameters, allocations, shape)];
-  if (!shared) shared = std::make_shared<Footprint>();
-  launch.footprint = shared;
+  launch.footprint = footprints_.obtain(key_of(launch.name, launch.work.parameters, allocations, shape),
+                                        [] { return std::make_shared<Footprint>(); });
 }
 
 void Witness::learn_alone(Launch& launch, AddressRange range) {
@@ -227,11 +222,6 @@ void Witness::learn_from_end(Launch& launch) {
     launch.habits->strays |= pointer.used_alone;
     ++launch.habits->slots[pointer.slot()].unused_launches;
   }
-}
-
-void Witness::forget_attributions() {
-  attributions_.clear();
-  last_ = nullptr;
 }
 
 }  // namespace uvmprof::analysis

@@ -18,6 +18,7 @@ class Witness {
   Witness(Process& process, const AddressSpace& space, Timeline& timeline, const Residency& residency)
       : process_(process), space_(space), timeline_(timeline), residency_(residency) {}
 
+  // What each returns is valid until the next call.
   const AttributionPtr& gpu_access(Id device, int64_t seen_ns, Interval raised, AddressRange range,
                                    record::Client client, Sighting sighting);
   const AttributionPtr& cpu_access(AddressRange page, std::span<const AttributionPtr> takers,
@@ -31,7 +32,7 @@ class Witness {
   bool trusts_clocks() const { return off_time_faults_ * 200 <= lone_faults_; }
 
   // What is linked from now on gets new attributions, since the old ones have been settled.
-  void forget_attributions();
+  void forget_attributions() { attributions_.clear(); }
   size_t attributions() const { return attributions_.size(); }
 
  private:
@@ -51,7 +52,6 @@ class Witness {
   const Residency& residency_;
 
   ListMap<AttributionPtr> attributions_;
-  const ListMap<AttributionPtr>::value_type* last_ = nullptr;
   KeyMap<4, std::shared_ptr<Footprint>> footprints_;
   int64_t lone_faults_ = 0;
   int64_t off_time_faults_ = 0;
