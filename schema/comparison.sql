@@ -1,11 +1,10 @@
--- Fills _measures. One pass over the groups leaves a small table, from which each subject is summed.
+-- Fills _measures. Summing the totals left a small table, summed_parts, from which each subject is summed.
 DELETE FROM _measures;
 
 -- Allocations with neither a name nor a line are told apart by their size, rounded up.
-CREATE TEMP VIEW measured_allocations AS
-SELECT *, iif(name_id IS NULL AND (SELECT line FROM _sites s WHERE s.id = site_id) IS NULL,
-              (bytes + 1048575) / 1048576, NULL) AS size_mib
-FROM _allocations;
+CREATE TEMP VIEW named_parts AS
+SELECT p.*, iif(p.name_id IS NULL AND s.line IS NULL, p.size_mib, NULL) AS telling_mib, h.kind, h.name_id AS kernel_id
+FROM summed_parts p LEFT JOIN _sites s ON s.id = p.site_id LEFT JOIN _launch_shapes h ON h.id = p.shape_id;
 
 CREATE TEMP TABLE measured_parts (
   process_id, subject, site_id, name_id, size_mib, kernel_id, host_site_id, migrated_bytes, to_device_bytes,
@@ -14,32 +13,16 @@ CREATE TEMP TABLE measured_parts (
 
 -- A part with no subject counts in all four. A prefetch shows at its host line, not as a kernel.
 INSERT INTO measured_parts (process_id, site_id, name_id, size_mib, kernel_id, host_site_id, cpu_faults, gpu_faults,
-                            gpu_entries, batches, fault_time)
-SELECT g.process_id, a.site_id, a.name_id, a.size_mib, h.name_id, g.site_id,
-       sum(g.faults) FILTER (WHERE g.processor = 'cpu'), sum(g.faults) FILTER (WHERE g.processor = 'gpu'),
-       sum(g.entries) FILTER (WHERE g.processor = 'gpu'), sum(g.batches), sum(g.service_ns)
-FROM _fault_groups g
-LEFT JOIN _launches l ON l.id = g.launch_id
-LEFT JOIN _launch_shapes h ON h.id = l.shape_id AND h.kind != 'prefetch'
-LEFT JOIN measured_allocations a ON a.id = g.allocation_id AND g.allocation_link IS NOT 'sampled'
-GROUP BY 1, 2, 3, 4, 5, 6, g.processor;
-
-INSERT INTO measured_parts (process_id, site_id, name_id, size_mib, kernel_id, host_site_id, migrated_bytes,
-                            to_device_bytes, to_host_bytes, fault_moved_bytes, migrations, copy_time)
-SELECT g.process_id, a.site_id, a.name_id, a.size_mib, h.name_id, g.site_id, sum(g.bytes),
-       sum(g.bytes) FILTER (WHERE g.direction = 'host_to_device'),
-       sum(g.bytes) FILTER (WHERE g.direction = 'device_to_host'),
-       sum(g.bytes) FILTER (WHERE g.cause IN ('fault', 'speculation')), sum(g.migrations), sum(g.copy_ns)
-FROM _migration_groups g
-LEFT JOIN _launches l ON l.id = g.launch_id
-LEFT JOIN _launch_shapes h ON h.id = l.shape_id AND h.kind != 'prefetch'
-LEFT JOIN measured_allocations a ON a.id = g.allocation_id
-GROUP BY 1, 2, 3, 4, 5, 6;
+                            gpu_entries, batches, fault_time, migrated_bytes, to_device_bytes, to_host_bytes,
+                            fault_moved_bytes, migrations, copy_time)
+SELECT process_id, site_id, name_id, telling_mib, iif(kind = 'prefetch', NULL, kernel_id), host_site_id,
+       iif(on_cpu, cpu_faults, NULL), gpu_faults, gpu_entries, group_batches, service_ns, migrated_bytes,
+       to_device_bytes, to_host_bytes, fault_moved_bytes, migrations, copy_ns
+FROM named_parts WHERE cpu_faults NOT NULL OR migrations NOT NULL;
 
 INSERT INTO measured_parts (process_id, subject, site_id, name_id, size_mib, allocations, allocated_bytes, pages)
-SELECT process_id, 'allocation', site_id, name_id, size_mib, count(*), sum(bytes),
-       sum(cpu_pages + gpu_pages - both_pages)
-FROM measured_allocations WHERE kind = 'managed' GROUP BY 1, 3, 4, 5;
+SELECT process_id, 'allocation', site_id, name_id, telling_mib, allocations, allocated_bytes, pages
+FROM named_parts WHERE allocations NOT NULL;
 
 INSERT INTO measured_parts (process_id, subject, kernel_id, launches, kernel_time)
 SELECT process_id, 'kernel', name_id, sum(launches), sum(duration_ns)
@@ -57,12 +40,10 @@ FROM _distinct_pages WHERE pages > 0;
 -- One batch can serve several groups, so the total and each kernel take their batches from elsewhere. Past the
 -- size cap batches have no rows, which leaves the total unknown.
 INSERT INTO measured_parts (process_id, subject, batches)
-SELECT d.process_id, 'total', count(*) FROM _batches b CROSS JOIN _devices d ON d.id = b.device_id GROUP BY 1;
+SELECT process_id, 'total', process_batches FROM named_parts WHERE process_batches NOT NULL;
 
 INSERT INTO measured_parts (process_id, subject, kernel_id, batches)
-SELECT h.process_id, 'kernel', h.name_id, sum(v.batches)
-FROM _launch_service v CROSS JOIN _launches l ON l.id = v.launch_id CROSS JOIN _launch_shapes h ON h.id = l.shape_id
-GROUP BY 1, 3;
+SELECT process_id, 'kernel', kernel_id, launch_batches FROM named_parts WHERE launch_batches NOT NULL;
 
 -- Each column is 0 where that was recorded and NULL where not, so adding it keeps the two apart.
 CREATE TEMP TABLE measured_zeros AS
@@ -100,6 +81,6 @@ LEFT JOIN _names n ON n.id = owner_name_id
 LEFT JOIN _sites s ON s.id = owner_site_id
 GROUP BY 1, 2, 3, 4, 5, 6, 7, 8;
 
-DROP VIEW measured_allocations;
+DROP VIEW named_parts;
 DROP TABLE measured_parts;
 DROP TABLE measured_zeros;

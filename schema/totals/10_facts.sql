@@ -38,3 +38,11 @@ CREATE TEMP TABLE first_shapes (id INTEGER PRIMARY KEY, first_id);
 
 INSERT INTO first_shapes
 SELECT id, min(id) OVER (PARTITION BY process_id, kind, name_id) FROM _launch_shapes;
+
+-- The summands again, summed by the first seven columns for comparison.sql, so that it need not read and sort
+-- millions of groups. Each view fills the columns that it has too. A key of 0 is NULL.
+DROP TABLE IF EXISTS temp.summed_parts;
+CREATE TEMP TABLE summed_parts (
+  process_id, site_id, name_id, size_mib, shape_id, host_site_id, on_cpu,
+  cpu_faults, gpu_faults, gpu_entries, group_batches, service_ns, migrated_bytes, to_device_bytes, to_host_bytes,
+  fault_moved_bytes, migrations, copy_ns, allocations, allocated_bytes, pages, launch_batches, process_batches);

@@ -1,6 +1,9 @@
 -- The rows that are summed into _totals, from every view named summand_*. A row counts in each grouping
 -- whose keys are all among its view's columns. Where a key is NULL, its _link column says why.
 
+CREATE TEMP VIEW IF NOT EXISTS sized_allocations AS
+SELECT *, (bytes + 1048575) / 1048576 AS size_mib FROM _allocations;
+
 -- A sampled address stands for a whole batch, so it names no allocation here.
 CREATE TEMP VIEW IF NOT EXISTS summand_faults AS SELECT
   g.process_id, a.id AS allocation_id, a.site_id, a.name_id, g.allocation_link, f.first_id AS shape_id,
@@ -10,21 +13,22 @@ CREATE TEMP VIEW IF NOT EXISTS summand_faults AS SELECT
   iif(g.processor = 'cpu', g.faults, 0) AS cpu_faults,
   iif(g.line_link = 'approximate', g.faults, 0) AS approximate_faults,
   iif(g.processor = 'gpu', g.faults, 0) AS gpu_faults,
-  iif(g.processor = 'gpu', g.entries, 0) AS gpu_entries
+  iif(g.processor = 'gpu', g.entries, 0) AS gpu_entries,
+  a.size_mib, g.processor = 'cpu' AS on_cpu, g.batches AS group_batches, g.service_ns
 FROM _fault_groups g
 CROSS JOIN process_facts p ON p.process_id = g.process_id
-LEFT JOIN _allocations a ON a.id = g.allocation_id AND g.allocation_link IS NOT 'sampled'
+LEFT JOIN sized_allocations a ON a.id = g.allocation_id AND g.allocation_link IS NOT 'sampled'
 LEFT JOIN _launches l ON l.id = g.launch_id
 LEFT JOIN first_shapes f ON f.id = l.shape_id;
 
 CREATE TEMP VIEW IF NOT EXISTS owned_migrations AS SELECT
-  g.*, a.site_id AS allocation_site_id, a.name_id, f.first_id AS shape_id,
+  g.*, a.site_id AS allocation_site_id, a.name_id, a.size_mib, f.first_id AS shape_id,
   coalesce(g.to_device_id, g.from_device_id) AS device_id,
   CASE WHEN g.cause = 'prefetch_call' THEN 'prefetch_call'
        WHEN g.cause IN ('eviction', 'access_counters') THEN 'driver'
        ELSE coalesce(g.trigger, iif(g.direction = 'device_to_host', 'cpu_fault', 'gpu_fault')) END AS mover
 FROM _migration_groups g
-LEFT JOIN _allocations a ON a.id = g.allocation_id
+LEFT JOIN sized_allocations a ON a.id = g.allocation_id
 LEFT JOIN _launches l ON l.id = g.launch_id
 LEFT JOIN first_shapes f ON f.id = l.shape_id;
 
@@ -41,7 +45,8 @@ CREATE TEMP VIEW IF NOT EXISTS summand_migrations AS SELECT
   iif(direction = 'device_to_host', bytes, 0) AS to_host_bytes,
   iif(cause = 'prefetch_call', bytes, 0) AS prefetched_bytes,
   iif(cause = 'eviction', bytes, 0) AS evicted_bytes,
-  refetched_bytes
+  iif(cause IN ('fault', 'speculation'), bytes, 0) AS fault_moved_bytes,
+  refetched_bytes, size_mib, migrations, copy_ns
 FROM owned_migrations m CROSS JOIN process_facts p ON p.process_id = m.process_id;
 
 -- Where GPU faults were sampled, the time of the copies that they caused moves from the sampled row to
@@ -56,8 +61,9 @@ WHERE p.gpu_sampled AND p.gpu_timed AND mover = 'gpu_fault' AND allocation_id IS
 
 CREATE TEMP VIEW IF NOT EXISTS summand_allocations AS SELECT
   process_id, id AS allocation_id, site_id, name_id, 'exact' AS allocation_link, 1 AS allocations,
-  bytes AS allocated_bytes, iif(parent_id IS NULL, 0, bytes) AS pooled_bytes
-FROM _allocations WHERE kind = 'managed';
+  bytes AS allocated_bytes, iif(parent_id IS NULL, 0, bytes) AS pooled_bytes, size_mib,
+  cpu_pages + gpu_pages - both_pages AS pages
+FROM sized_allocations WHERE kind = 'managed';
 
 CREATE TEMP VIEW IF NOT EXISTS summand_shapes AS SELECT
   h.process_id, f.first_id AS shape_id, h.stream_id, h.device_id, h.launches, h.duration_ns,
@@ -65,11 +71,15 @@ CREATE TEMP VIEW IF NOT EXISTS summand_shapes AS SELECT
 FROM _launch_shapes h JOIN first_shapes f ON f.id = h.id;
 
 CREATE TEMP VIEW IF NOT EXISTS summand_service AS SELECT
-  h.process_id, f.first_id AS shape_id, v.launch_id, h.stream_id, h.device_id, v.fault_service_ns
+  h.process_id, f.first_id AS shape_id, v.launch_id, h.stream_id, h.device_id, v.fault_service_ns,
+  v.batches AS launch_batches
 FROM _launch_service v
 CROSS JOIN _launches l ON l.id = v.launch_id
 CROSS JOIN _launch_shapes h ON h.id = l.shape_id
 CROSS JOIN first_shapes f ON f.id = h.id;
+
+CREATE TEMP VIEW IF NOT EXISTS summand_batches AS SELECT d.process_id, 1 AS process_batches
+FROM _batches b CROSS JOIN _devices d ON d.id = b.device_id;
 
 -- These give a row to what had no paging at all.
 CREATE TEMP VIEW IF NOT EXISTS summand_ranges AS SELECT process_id, id AS range_id FROM _ranges;

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "analysis/totals/groupings.hpp"
+#include "analysis/totals/parts.hpp"
 
 namespace uvmprof::analysis {
 namespace {
@@ -95,13 +96,6 @@ Processes read_processes(const store::Database& database) {
   return processes;
 }
 
-int find_column(const store::Statement& row, std::string_view name) {
-  for (int column = 0; column < row.columns(); ++column) {
-    if (row.column_name(column) == name) return column;
-  }
-  return -1;
-}
-
 Owner read_owner(const store::Statement& row, int id_column, int link_column) {
   if (const int64_t id = row.integer(id_column); id > 0) return id;
   if (link_column < 0 || row.is_null(link_column)) return kNone;
@@ -109,7 +103,9 @@ Owner read_owner(const store::Statement& row, int id_column, int link_column) {
   return word == kAttributions.end() ? kUnknown : kAttributions.begin() - word;
 }
 
-void add_summands(store::Statement row, Processes& processes, std::vector<Rollup>& rollups) {
+void add_summands(const store::Database& database, const std::string& view, Processes& processes,
+                  std::vector<Rollup>& rollups) {
+  store::Statement row = database.prepare("SELECT * FROM " + view);
   std::array<int, kNothing + 1> id_columns{};
   std::array<int, kNothing> link_columns{};
   for (size_t index = 0; index < kDimensions.size(); ++index) {
@@ -131,7 +127,9 @@ void add_summands(store::Statement row, Processes& processes, std::vector<Rollup
   const int name_column = find_column(row, "name_id");
   std::array<Owner, kNothing + 1> owners{};
   Sums sums{};
+  Parts parts(database, row);
   while (row.step()) {
+    parts.add();
     const int64_t process = row.integer(0);
     for (size_t index = 0; index < kHalf; ++index) {
       if (id_columns[index] >= 0) owners[index] = read_owner(row, id_columns[index], link_columns[index]);
@@ -148,6 +146,7 @@ void add_summands(store::Statement row, Processes& processes, std::vector<Rollup
         total.name_id = total.name_id == 0 || total.name_id == name_id ? name_id : kSeveralNames;
     }
   }
+  parts.write();
 }
 
 // A range begins after the one around it, so going backwards completes each before it is passed on.
@@ -230,7 +229,7 @@ void add_totals(store::Database& database) {
   for (store::Statement views =
            database.prepare("SELECT name FROM temp.sqlite_schema WHERE name GLOB 'summand_*'");
        views.step();) {
-    add_summands(database.prepare("SELECT * FROM " + views.text(0)), processes, rollups);
+    add_summands(database, views.text(0), processes, rollups);
   }
 
   std::string values = "?";

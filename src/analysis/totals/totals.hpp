@@ -4,7 +4,7 @@
 
 namespace uvmprof::analysis {
 
-// Fills _totals from the summand views of schema/totals/, which must have been run.
+// Fills _totals and temp.summed_parts from the summand views of schema/totals/, which must have been run.
 void add_totals(store::Database& database);
 
 }  // namespace uvmprof::analysis
