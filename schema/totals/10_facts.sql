@@ -23,8 +23,9 @@ FROM (SELECT process_id, max(processor = 'cpu' AND timed) AS cpu_timed,
 WHERE seen.process_id = process_facts.process_id;
 
 -- CUPTI can lose most GPU faults and keep their copies, whose time is then the better lower bound.
+-- The plus keeps SQLite from reading every group before it has looked at gpu_sampled.
 UPDATE process_facts SET gpu_timed = 0
-WHERE gpu_sampled AND process_id IN (
+WHERE gpu_sampled AND +process_id IN (
   SELECT process_id
   FROM (SELECT process_id, service_ns AS surplus_ns FROM _fault_groups WHERE processor = 'gpu'
         UNION ALL
