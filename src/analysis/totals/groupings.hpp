@@ -36,7 +36,7 @@ inline constexpr std::array<DimensionColumns, kNothing> kDimensions{{{"allocatio
                                                                      {"first_ns", ""}}};
 
 struct Grouping {
-  std::string_view name;
+  const char* name;
   Dimension first = kNothing;
   Dimension second = kNothing;
 

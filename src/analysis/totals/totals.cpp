@@ -2,8 +2,6 @@
 // and there can be millions: a few for every launch.
 #include "analysis/totals/totals.hpp"
 
-#include <sqlite3.h>
-
 #include <algorithm>
 #include <bitset>
 #include <map>
@@ -13,6 +11,7 @@
 
 #include "analysis/totals/groupings.hpp"
 #include "analysis/totals/parts.hpp"
+#include "store/bulk_writer.hpp"
 
 namespace uvmprof::analysis {
 namespace {
@@ -21,8 +20,8 @@ using namespace totals;
 
 // An id, or for the rows that hold what has no owner, minus the position of one of these words.
 using Owner = int64_t;
-constexpr std::array<std::string_view, 6> kAttributions{"linked",  "unknown", "ambiguous",
-                                                        "sampled", "none",    "not_recorded"};
+constexpr std::array<const char*, 6> kAttributions{"linked",  "unknown", "ambiguous",
+                                                   "sampled", "none",    "not_recorded"};
 constexpr Owner kUnknown = -1;
 constexpr Owner kNone = -4;
 constexpr int64_t kSeveralNames = -1;
@@ -184,17 +183,9 @@ bool untimed(size_t index, const Sums& sums) {
          (sums[measure("cpu_faults")] > 0 || sums[measure("gpu_faults")] > 0);
 }
 
-void write_rollup(store::Statement& insert, const Rollup& rollup, Processes& processes) {
-  constexpr int kFirstDimension = 7;
-  constexpr int kFirstMeasure = kFirstDimension + kNothing;
+void write_rollup(store::BulkWriter::Table& table, const Rollup& rollup, Processes& processes) {
+  constexpr size_t kStoredMeasures = measure("untimed_launches");
   const Grouping& grouping = rollup.grouping;
-  const auto bind = [&](size_t position, int64_t value, bool known) {
-    const int at = static_cast<int>(position);
-    known ? sqlite3_bind_int64(insert.handle(), at, value) : sqlite3_bind_null(insert.handle(), at);
-  };
-  sqlite3_reset(insert.handle());
-  sqlite3_clear_bindings(insert.handle());
-
   int64_t position = 0;
   for (const Ranked& row : costliest_first(rollup)) {
     const Key& key = row.key;
@@ -202,21 +193,24 @@ void write_rollup(store::Statement& insert, const Rollup& rollup, Processes& pro
     const ProcessFacts& facts = processes[key.process];
     const Owner missing = std::min<Owner>(key.second < 0 ? key.second : key.first, 0);
     const bool named = grouping.uses(kSite) && total.name_id > 0;
-    insert.bind(grouping.name, ++position, key.process, kAttributions[-missing],
-                named ? std::optional(total.name_id) : std::nullopt,
-                (facts.complete & kAllPaging) == kAllPaging);
-    if (grouping.first != kNothing) bind(kFirstDimension + grouping.first, key.first, key.first > 0);
-    if (grouping.second != kNothing) bind(kFirstDimension + grouping.second, key.second, key.second > 0);
+    std::array<std::optional<int64_t>, kNothing + kStoredMeasures> figures;  // the ids, then the sums
+    if (grouping.first != kNothing && key.first > 0) figures[grouping.first] = key.first;
+    if (grouping.second != kNothing && key.second > 0) figures[grouping.second] = key.second;
 
     const bool sampled = facts.sampled && (grouping.uses(kAllocation) || grouping.uses(kSite));
     const uint8_t complete = sampled ? facts.complete & ~kGpuFaults : facts.complete;
-    for (size_t index = 0; index < measure("untimed_launches"); ++index) {
+    for (size_t index = 0; index < kStoredMeasures; ++index) {
       if (!rollup.measured[index]) continue;
       const int64_t sum = std::max<int64_t>(total.sums[index], 0);
       const bool proven = sum > 0 || (kMeasures[index].needs & ~complete) == 0;
-      bind(kFirstMeasure + index, sum, proven && !untimed(index, total.sums));
+      if (proven && !untimed(index, total.sums)) figures[kNothing + index] = sum;
     }
-    insert.step();
+    const auto add_row = [&](const auto&... values) {
+      table.add(grouping.name, ++position, key.process, kAttributions[-missing],
+                named ? std::optional(total.name_id) : std::nullopt,
+                (facts.complete & kAllPaging) == kAllPaging, values...);
+    };
+    std::apply(add_row, figures);
   }
 }
 
@@ -231,15 +225,14 @@ void add_totals(store::Database& database) {
        views.step();) {
     add_summands(database, views.text(0), processes, rollups);
   }
-
-  std::string values = "?";
-  for (int left = database.prepare("SELECT * FROM _totals").columns(); left > 1; --left) values += ", ?";
-  store::Statement insert = database.prepare("INSERT INTO _totals VALUES (" + values + ")");
   for (Rollup& rollup : rollups) {
     if (rollup.grouping.uses(kRange)) add_inner_ranges(database, rollup);
-    write_rollup(insert, rollup, processes);
-    rollup.totals.clear();
   }
+
+  store::BulkWriter writer(database);
+  store::BulkWriter::Table& table = writer.table("_totals");
+  for (const Rollup& rollup : rollups) write_rollup(table, rollup, processes);
+  writer.finish();
 }
 
 }  // namespace uvmprof::analysis
