@@ -19,6 +19,13 @@ FROM _findings f
 JOIN _processes p ON p.id = f.process_id
 LEFT JOIN _sites s ON s.id = f.site_id;
 
+-- A finding that several runs repeat is shown once, from the run in which it cost most.
+CREATE VIEW _distinct_findings AS
+WITH headed AS (SELECT *, substr(message, 1, instr(message || char(10), char(10)) - 1) AS headline FROM findings),
+     numbered AS (SELECT *, row_number() OVER (PARTITION BY run_id, kind, headline ORDER BY id) AS nth FROM headed)
+SELECT min(id) AS id, count(*) AS runs, kind, allocation_id, file, line, cost_ns, share, message, fix, query
+FROM numbered GROUP BY kind, headline, nth;
+
 -- Every buffer that a finding is about.
 CREATE VIEW finding_allocations AS SELECT
   finding_id,    -- The finding.

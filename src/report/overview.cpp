@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/readable.hpp"
+#include "base/text.hpp"
 #include "report/files.hpp"
 
 namespace uvmprof::report {
@@ -68,7 +69,7 @@ Remark program(const store::Database& database) {
   if (!run.step()) return {"Program", "unknown"};
   std::string text = run.text(0);
   if (text.starts_with('/')) text.erase(0, text.rfind('/', text.find(' ')) + 1);
-  text = text.empty() ? "unknown" : clipped(text, kLongestCommand);
+  text = text.empty() ? "unknown" : clipped(printable(text), kLongestCommand);
   if (run.integer(4) > 1)
     return {"Program", fmt::format("{}, and {}", text, counted(run.integer(4) - 1, "more run"))};
   if (!run.is_null(1)) text += " ran for " + duration_text(run.integer(1));

@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "base/readable.hpp"
 #include "report/breakdown.hpp"
 #include "report/explain/diagnosis.hpp"
 #include "report/files.hpp"
 #include "report/overview.hpp"
 
 namespace uvmprof::report {
+
+constexpr int64_t kProcessesListed = 8;  // the limit in summary/processes.sql
 
 void print_summary(const store::Database& database, std::FILE* stream) {
   const Terminal terminal(stream);
@@ -28,7 +31,13 @@ void print_summary(const store::Database& database, std::FILE* stream) {
     terminal.line();
     print_attributed(rows, by, terminal, legend);
   };
-  if (database.integer("SELECT count(*) FROM processes") > 1) print_top("summary/processes.sql", "process");
+  const int64_t processes = database.integer("SELECT count(*) FROM processes").value_or(0);
+  if (processes > 1) print_top("summary/processes.sql", "process");
+  if (processes > kProcessesListed) {
+    terminal.paragraph(
+        fmt::format("{} more: `uvmprof report FILE --by process`", count_text(processes - kProcessesListed)),
+        Style::dim);
+  }
   print_top("summary/allocations.sql", "allocation");
   print_top("summary/kernels.sql", "kernel");
   print_top("summary/host_lines.sql", "host-line");

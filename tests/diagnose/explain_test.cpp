@@ -78,6 +78,8 @@ TEST(Explain, WhatWasNotRecordedIsNotCalledNothing) {
   run.launch(Kernel{.call_us = 100});
   EXPECT_TRUE(says(told(report::explain_launch, run, 1),
                    {"Nothing shows that it finished", "They were not recorded"}));
+  run.allocate(200, "x", buffer(1), MiB);
+  EXPECT_TRUE(says(told(report::explain_allocation, run, 1), {"None was recorded, which does not show"}));
 }
 
 TEST(Explain, AFaultFindsItsMigrationAmongMany) {

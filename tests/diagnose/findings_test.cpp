@@ -170,8 +170,9 @@ TEST(Findings, ANeighbourIsNotBlamedWhenTheHostsLineNamesTheGpusBuffer) {
 
 TEST(Findings, Thrashing) {
   EXPECT_EQ(polling().findings(), "thrashing,x; unsynchronized_host_access,x");
-  EXPECT_TRUE(says(polling().shown(), {"thrashing 3 times", "3 times for 1.50 ms",
-                                       "pinned pages in place once", "cudaMallocHost(&x"}));
+  EXPECT_TRUE(
+      says(polling().shown(), {"thrashing 3 times", "3 times for 1.50 ms", "pinned pages in place once",
+                               "with that waiting took", "cudaMallocHost(&x"}));
   EXPECT_FALSE(says(polling().shown(), {"cudaDeviceSynchronize"}))
       << "waiting for a kernel that polls would hang";
 }

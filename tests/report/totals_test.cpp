@@ -178,6 +178,32 @@ TEST(Breakdown, NamesTheDefaultStream) {
                    {"\ndefault "}));
 }
 
+TEST(Summary, ACommandStaysOnOneLine) {
+  EXPECT_TRUE(says(summary("UPDATE _runs SET command = 'a' || char(10) || 'b';"), {"a\\x0ab ran for"}));
+}
+
+TEST(Summary, SaysHowManyProcessesItLeavesOut) {
+  const std::string text =
+      summary("INSERT INTO _processes (run_id, pid) SELECT 1, value FROM json_each('[1,2,3,4,5,6,7,8,9]');");
+  EXPECT_TRUE(says(text, {"\n2 more: "}));
+}
+
+TEST(Summary, AFindingThatRunsRepeatDoesNotCrowdOutTheOthers) {
+  const store::Database database = linked_profile(
+      "INSERT INTO _runs (id) VALUES (2), (3); INSERT INTO _processes (id, run_id) VALUES (2, 2), (3, 3);");
+  database
+      .query(
+          "INSERT INTO _findings (id, process_id, kind, cost_ns, message) VALUES (1, 2, 'ping_pong', 9, 'x' "
+          "|| char(10) || 'slowest'),"
+          " (2, 1, 'ping_pong', 8, 'x'), (3, 3, 'ping_pong', 7, 'x'), (4, 1, 'ping_pong', 6, 'y')")
+      .step();
+  const std::string text = test::captured([&](std::FILE* out) { print_summary(database, out); });
+  EXPECT_TRUE(says(text, {"Finding 1: ping_pong, cost 9 ns, in the worst of 3 runs\n  x\n  slowest",
+                          "Finding 4: ping_pong, cost 6 ns\n"}));
+  EXPECT_FALSE(says(text, {"Finding 2"}));
+  EXPECT_FALSE(says(text, {"more in the view"}));
+}
+
 TEST(Summary, TellsNoneSeenFromNotRecorded) {
   const std::string empty =
       std::string(kSampled) + "DELETE FROM _fault_groups; DELETE FROM _migration_groups;";

@@ -40,9 +40,15 @@ std::string in_process(store::Catalog& catalog, int64_t process_id) {
   return " in " + process_text(process) + (has_runs ? fmt::format(" of run {}", process.run_id) : "");
 }
 
+int64_t count_entries(const store::Database& database, std::string_view view) {
+  return database
+      .integer(fmt::format("SELECT count(*) FROM {}", view == "findings" ? "_distinct_findings" : view))
+      .value_or(0);
+}
+
 void print_rest(const store::Database& database, const Terminal& terminal, std::string_view view,
                 int64_t shown) {
-  const int64_t rest = database.integer(fmt::format("SELECT count(*) FROM {}", view)).value_or(0) - shown;
+  const int64_t rest = count_entries(database, view) - shown;
   if (rest <= 0) return;
   terminal.line();
   terminal.paragraph(fmt::format("{} more in the view {}{}.", count_text(rest), view,
@@ -82,8 +88,10 @@ void print_failures(const store::Database& database, const Terminal& terminal, i
 
 std::string finding_title(const NamedRow& row) {
   const int64_t cost_ns = row.integer("cost_ns");
-  return fmt::format("Finding {}: {}{}", row.integer("id"), row.text("kind"),
-                     cost_ns > 0 ? ", cost " + duration_text(cost_ns) : "");
+  const int64_t runs = row.integer("runs");
+  return fmt::format("Finding {}: {}{}{}", row.integer("id"), row.text("kind"),
+                     cost_ns > 0 ? ", cost " + duration_text(cost_ns) : "",
+                     runs > 1 ? ", in the worst of " + counted(runs, "run") : "");
 }
 
 void print_ranked(const store::Database& database, const Terminal& terminal, int64_t most,
@@ -133,8 +141,7 @@ void print_findings(const store::Database& database, std::FILE* stream, int64_t 
 void print_diagnosis(const store::Database& database, std::FILE* stream) {
   const Terminal terminal(stream);
   const auto found = [&](std::string_view noun, std::string_view suffix) {
-    const int64_t count =
-        database.integer(fmt::format("SELECT count(*) FROM {}{}", noun, suffix)).value_or(0);
+    const int64_t count = count_entries(database, fmt::format("{}{}", noun, suffix));
     return count == 0 ? fmt::format("no {}", noun) : counted(count, noun, suffix);
   };
   terminal.paragraph(fmt::format("This profile shows {}, {} and {}.", found("crash", "es"),

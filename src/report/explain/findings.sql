@@ -1,4 +1,6 @@
 -- The ?1 costliest findings, and the first that would be fatal on another platform.
-SELECT * FROM findings
-WHERE id <= ?1 OR id = (SELECT min(id) FROM findings WHERE kind = 'unsynchronized_host_access')
+SELECT * FROM (
+  SELECT *, row_number() OVER (ORDER BY id) AS position, row_number() OVER (PARTITION BY kind ORDER BY id) AS of_kind
+  FROM _distinct_findings)
+WHERE position <= ?1 OR (kind = 'unsynchronized_host_access' AND of_kind = 1)
 ORDER BY id;

@@ -72,7 +72,9 @@ const proseBlock = (title, text) =>
 
 function findingCard(finding, index) {
   const [headline, ...rest] = String(finding.message).split("\n");
-  const share = finding.share ? `, ${Number((finding.share * 100).toPrecision(2))}% of the time since CUDA started` : "";
+  const percent = Number((finding.share * 100).toPrecision(2));
+  const share = finding.share ? `, ${percent}% of the time since CUDA started` : "";
+  const runs = finding.runs > 1 ? `, in the worst of ${countText(finding.runs)} runs` : "";
   const onclick = () => {
     filter.clear();
     toggle("allocation", finding.allocation_id);
@@ -90,7 +92,7 @@ function findingCard(finding, index) {
         (finding.fatal ? "crash: " : "") + String(finding.kind).replaceAll("_", " "),
       ),
       element("h3", {}, ...withCode(headline)),
-      finding.cost_ns && element("span", { className: "cost" }, durationText(finding.cost_ns) + share),
+      finding.cost_ns && element("span", { className: "cost" }, durationText(finding.cost_ns) + share + runs),
     ),
     rest.length > 0 && element("p", {}, ...withCode(rest.join("\n"))),
     element(
