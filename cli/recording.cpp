@@ -109,10 +109,15 @@ void record_run(const RecordingRequest& request, const Journal& journal, run::Pr
   // The first CUDA program since boot is what loads the module.
   if (run.facts.driver_parameters.empty()) run.facts.driver_parameters = uvm::module_parameters();
   builder.finish(run.facts);
-  if (request.kept_journal) {
+  if (!request.kept_journal) return;
+  try {
     save_run(journal.path(), run);
     follower.pack();
     symbolizer.save(symbols_file(journal.path()));
+  } catch (const Error& error) {
+    // The profile is whole without it.
+    std::fprintf(stderr, "uvmprof: the kept journal is not self-contained: %s\n",
+                 printable(error.what()).c_str());
   }
 }
 

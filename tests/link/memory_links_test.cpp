@@ -83,6 +83,7 @@ TEST(AllocationLinks, MemoryFreedOnAStreamStillBelongsToTheKernelQueuedBefore) {
 TEST(AllocationLinks, AManagedVariableOwnsTheFaultsFromBeforeItWasReported) {
   Scenario s;
   s.cpu_fault(10, x, 0);
+  s.add(Watermark{150'000'000, 150'000'000});
   s.add(Variable{200'000'000, x, 4, s.text("counter"), 1, MemoryKind::managed});
   EXPECT_EQ(rows(s.profile(), kFaultAllocations), "counter,exact");
 }

@@ -7,6 +7,8 @@ using record::EndReason;
 using record::EventKind;
 using record::word;
 
+// No machine has higher addresses, so only a damaged record does.
+constexpr uint64_t kAddressLimit = uint64_t{1} << 57;
 constexpr size_t kMostEndedRanges = 1 << 16;
 
 // The first entry that ends after `address`.
@@ -32,7 +34,7 @@ void erase_overlapping(Map& level, AddressRange range) {
 
 AllocationPtr AddressSpace::insert(const record::Allocate& made, Id name) {
   const AddressRange range = AddressRange::sized(made.address, std::max<uint64_t>(made.bytes, 1));
-  if (range.start == range.end) return nullptr;
+  if (range.end > kAddressLimit) return nullptr;
   ByAddress& level = made.is_block != 0 ? blocks_ : outer_;
   // Another thread's free may not have returned yet, or the source may not report frees.
   for (auto entry = first_from(level, range.start); entry != level.end() && entry->first < range.end;) {

@@ -48,6 +48,8 @@ class AddressSpace {
   AllocationPtr free(const record::Free& freed);
   std::vector<AllocationPtr> destroy_context(const record::ContextDestroyed& destroyed);
 
+  bool is_unused() const { return outer_.empty() && ended_.empty(); }
+
   // The innermost live allocation, or null.
   const AllocationPtr& at(uint64_t address) const;
   // The latest allocation to have ended there, or null.

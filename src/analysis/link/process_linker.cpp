@@ -7,8 +7,8 @@ namespace {
 
 using namespace record;
 
-// How long past the watermark a launch waits for GPU times that were expected and have not come.
-constexpr int64_t kExecutionPatienceNs = 2 * kSecond;
+// How long past the watermark an event waits for a record that was expected and has not come.
+constexpr int64_t kPatienceNs = 2 * kSecond;
 // Only a damaged record is later, and arithmetic on such a time could overflow.
 constexpr int64_t kLatestEventNs = int64_t{1} << 61;
 constexpr size_t kMostAttributions = 1 << 15;
@@ -41,15 +41,18 @@ void ProcessLinker::feed(std::span<const std::byte> records) {
   for_each_record(records, [this](View record) { accept(record); });
 }
 
+bool ProcessLinker::awaits_cupti(View event) const {
+  if (!process_.records(EventKind::launch_time)) return false;
+  if (const auto* call = event.as<record::Launch>()) return !executions_.are_in(*call);
+  // Before any allocation, the host can only be filling a managed variable that is yet to be reported.
+  return event.as<CpuFault>() != nullptr && variables_.empty() && space_.is_unused();
+}
+
 void ProcessLinker::link_ready_events() {
   for (std::optional<View> event = order_.front(); event; order_.pop(), event = order_.front()) {
     const int64_t time_ns = time_of(*event);
     if (time_ns >= watermark_.executions_ns) break;
-    const auto* call = event->as<record::Launch>();
-    if (call != nullptr && process_.records(EventKind::launch_time) &&
-        time_ns + kExecutionPatienceNs >= watermark_.executions_ns && !executions_.are_in(*call)) {
-      break;
-    }
+    if (time_ns + kPatienceNs >= watermark_.executions_ns && awaits_cupti(*event)) break;
     process_.latest_ns = std::max(process_.latest_ns, time_ns);
     if (!variables_.empty()) admit_variables(time_ns);
     timeline_.advance(time_ns);

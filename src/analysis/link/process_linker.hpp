@@ -20,6 +20,7 @@ class ProcessLinker {
 
  private:
   void accept(record::View record);
+  bool awaits_cupti(record::View event) const;
   void link_ready_events();
   void link(record::View event);
   void link_launch(const record::Launch& call, std::span<const record::Argument> arguments);
