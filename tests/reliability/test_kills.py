@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import re
+import select
 import signal
 import time
 
@@ -19,19 +20,21 @@ class Kills(FakeGpuTest):
     def runs(self, share):
         """Yields a run and its program's pid at a random moment between CUDA's start and uvmprof's end."""
         moments = random.Random(self.id())
-        longest_s = None
+        spans_s = None
         for _ in range(share + 1):
             run = self.start_recording(f"pause ping_pong={ROUNDS} truth", fake="fault_us=0")
             pid = self.wait_for_pause(run)
             program = os.pidfd_open(pid)
             print(file=run.stdin, flush=True)
-            if longest_s is None:
+            if spans_s is None:
+                # The first run is only timed. Most moments fall within the program's own, shorter life.
                 started = time.monotonic()
+                select.select([program], [], [])
+                spans_s = [time.monotonic() - started] * 3
                 self.finish_recording(run)
-                longest_s = time.monotonic() - started
+                spans_s.append(time.monotonic() - started)
             else:
-                # Squared, since the program has ended long before uvmprof does.
-                time.sleep(longest_s * moments.random() ** 2)
+                time.sleep(moments.choice(spans_s) * moments.random())
                 yield run, program
             os.close(program)
 
