@@ -3,12 +3,12 @@
 #include <gtest/gtest.h>
 #include <sys/wait.h>
 
-#include <cstdlib>
 #include <string>
 #include <vector>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "journal/scratch.hpp"
 #include "store/profile.hpp"
 #include "support/scenario.hpp"
 
@@ -26,17 +26,8 @@ struct Outcome {
 // Runs the real command in a folder of its own.
 class Workspace : public testing::Test {
  protected:
-  Workspace() : folder_(testing::TempDir() + "uvmprof-XXXXXX") {
-    EXPECT_NE(mkdtemp(folder_.data()), nullptr);
-  }
-
-  ~Workspace() override {
-    for (const std::string& name : files()) unlink(path(name).c_str());
-    rmdir(folder_.c_str());
-  }
-
-  std::string path(const std::string& name) const { return folder_ + "/" + name; }
-  std::vector<std::string> files() const { return list_directory(folder_); }
+  std::string path(const std::string& name) const { return folder_.path() + "/" + name; }
+  std::vector<std::string> files() const { return list_directory(folder_.path()); }
   std::string contents(const std::string& name) const { return read_file(path(name)).value(); }
 
   void write(const std::string& name, std::string_view text) const {
@@ -57,7 +48,7 @@ class Workspace : public testing::Test {
   // `arguments` are read by a shell.
   Outcome uvmprof(const std::string& arguments) const {
     const std::string command =
-        "cd " + shell_word(folder_) + " && " + shell_word(UVMPROF_BINARY) + " " + arguments + " 2>&1";
+        "cd " + shell_word(folder_.path()) + " && " + shell_word(UVMPROF_BINARY) + " " + arguments + " 2>&1";
     std::FILE* pipe = popen(command.c_str(), "r");
     std::string text;
     for (int letter = 0; (letter = std::fgetc(pipe)) != EOF;) {
@@ -68,7 +59,7 @@ class Workspace : public testing::Test {
   }
 
  private:
-  std::string folder_;
+  Scratch folder_;
 };
 
 }  // namespace uvmprof::test

@@ -1,5 +1,6 @@
 #include <sys/wait.h>
 
+#include "journal/scratch.hpp"
 #include "report/explain/story.hpp"
 #include "shown.hpp"
 
@@ -102,7 +103,8 @@ TEST(Explain, HostileNamesStayText) {
 }
 
 TEST(Explain, TheCommandRefusesBadInput) {
-  const std::string path = testing::TempDir() + "uvmprof-explain-" + std::to_string(getpid()) + ".db";
+  const Scratch folder;
+  const std::string path = folder.path() + "/app.db";
   two_streams().save(path);
   const auto status = [&](const std::string& options) {
     const int result =
@@ -114,7 +116,6 @@ TEST(Explain, TheCommandRefusesBadInput) {
   EXPECT_EQ(status("--launch 3"), 1);
   EXPECT_EQ(status("--fault one"), 2);
   EXPECT_EQ(status("--fault 1 --launch 1"), 2);
-  std::remove(path.c_str());
 }
 
 }  // namespace

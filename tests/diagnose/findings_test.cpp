@@ -4,6 +4,7 @@
 #include "analysis/clues/signature.hpp"
 #include "analysis/clues/source_text.hpp"
 #include "analysis/conclude.hpp"
+#include "journal/scratch.hpp"
 #include "slow_programs.hpp"
 
 namespace uvmprof::test {
@@ -289,10 +290,10 @@ TEST(Findings, EveryQueryShowsEventsAndEveryFixCompiles) {
     } while (finding.step());
   }
 #ifdef UVMPROF_NVCC
-  const std::string path = testing::TempDir() + "uvmprof-fixes-" + std::to_string(getpid()) + ".cpp";
+  const Scratch folder;
+  const std::string path = folder.path() + "/fixes.cpp";
   std::ofstream(path) << source << "}\n";
   EXPECT_EQ(std::system((UVMPROF_NVCC " -c -o /dev/null " + path).c_str()), 0) << source;
-  std::remove(path.c_str());
 #else
   GTEST_SKIP() << "no nvcc to compile the fixes with";
 #endif

@@ -5,8 +5,14 @@ target_compile_definitions(symbols_test PRIVATE PROGRAMS="${CMAKE_CURRENT_BINARY
 # relative path, as in a hand-written Makefile.
 function(symbols_program name source)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/${name})
-  add_custom_command(OUTPUT ${output} COMMAND ${ARGN} -std=c++17 ../programs/${source} -o ${output} -ldl
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/programs DEPENDS programs/${source} programs/print_stack.hpp)
+  set(folder ${CMAKE_CURRENT_SOURCE_DIR}/programs)
+  set(path ../programs/${source})
+  if("-gsplit-dwarf" IN_LIST ARGN) # Clang writes the .dwo file where it runs
+    set(path ${folder}/${source})
+    set(folder ${CMAKE_CURRENT_BINARY_DIR})
+  endif()
+  add_custom_command(OUTPUT ${output} COMMAND ${ARGN} -std=c++17 ${path} -o ${output} -ldl
+    WORKING_DIRECTORY ${folder} DEPENDS programs/${source} programs/print_stack.hpp)
   target_sources(symbols_test PRIVATE ${output})
 endfunction()
 

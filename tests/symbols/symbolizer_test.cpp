@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "journal/scratch.hpp"
 
 namespace uvmprof::symbols {
 namespace {
@@ -24,11 +25,7 @@ struct Sample {
 
 class Symbols : public testing::Test {
  protected:
-  void SetUp() override {
-    folder_ = testing::TempDir() + "symbols test XXXXXX";
-    ASSERT_NE(mkdtemp(folder_.data()), nullptr);
-  }
-  void TearDown() override { fs::remove_all(folder_); }
+  Symbols() { fs::create_directory(folder_); }
 
   void shell(const std::string& command) const {
     ASSERT_EQ(std::system(("cd " + shell_word(folder_) + " && " + command).c_str()), 0) << command;
@@ -78,7 +75,8 @@ class Symbols : public testing::Test {
     return text;
   }
 
-  std::string folder_;
+  test::Scratch scratch_;
+  std::string folder_ = scratch_.path() + "/with blanks";
   Symbolizer symbolizer_;
 };
 
