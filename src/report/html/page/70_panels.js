@@ -72,8 +72,7 @@ const proseBlock = (title, text) =>
 
 function findingCard(finding, index) {
   const [headline, ...rest] = String(finding.message).split("\n");
-  const percent = Number((finding.share * 100).toPrecision(2));
-  const share = finding.share ? `, ${percent}% of the time since CUDA started` : "";
+  const share = finding.share ? `, ${Number((finding.share * 100).toPrecision(2))}%` : "";
   const runs = finding.runs > 1 ? `, in the worst of ${countText(finding.runs)} runs` : "";
   const onclick = () => {
     filter.clear();
@@ -92,7 +91,12 @@ function findingCard(finding, index) {
         (finding.fatal ? "crash: " : "") + String(finding.kind).replaceAll("_", " "),
       ),
       element("h3", {}, ...withCode(headline)),
-      finding.cost_ns && element("span", { className: "cost" }, durationText(finding.cost_ns) + share + runs),
+      finding.cost_ns &&
+        element(
+          "span",
+          { className: "cost", title: "Its cost, and that as a share of the time since CUDA started" },
+          durationText(finding.cost_ns) + share + runs,
+        ),
     ),
     rest.length > 0 && element("p", {}, ...withCode(rest.join("\n"))),
     element(
