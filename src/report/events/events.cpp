@@ -1,5 +1,7 @@
 #include "report/events/events.hpp"
 
+#include <utility>
+
 #include "report/files.hpp"
 #include "report/progress.hpp"
 
@@ -9,7 +11,7 @@ namespace {
 using IdRange = std::pair<int64_t, int64_t>;  // both ends included
 
 // Where the groups' events lie, in order and apart.
-std::vector<IdRange> id_ranges(const std::vector<EventGroup>& groups) {
+std::vector<IdRange> id_ranges(const std::deque<EventGroup>& groups) {
   std::vector<IdRange> own;
   for (const EventGroup& group : groups) {
     if (group.first_event <= group.last_event) own.emplace_back(group.first_event, group.last_event);
@@ -59,10 +61,13 @@ void Events::for_each(const std::function<void(const Event&)>& visit) const {
                "WHERE id BETWEEN ?1 AND ?2");
   const auto value = [&](int column) { return tamed(row.integer(column)); };
   int64_t rows = 0;
+  int64_t group_id = -1;
+  std::optional<size_t> group;
   for (const auto& [first, last] : ranges) {
     for (row.bind(first, last); row.step();) {
       progress.update(++rows);
-      if (const std::optional<size_t> group = position(value(0))) {
+      if (const int64_t id = value(0); std::exchange(group_id, id) != id) group = position(id);
+      if (group) {
         visit({*group, value(1), value(2), value(3), faults ? 0 : value(4), faults ? 0 : value(5)});
       }
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -56,7 +57,7 @@ class Events {
 
   Events(const store::Database& database, Table table, std::optional<int64_t> allocation = std::nullopt);
 
-  const std::vector<EventGroup>& groups() const { return groups_; }
+  const std::deque<EventGroup>& groups() const { return groups_; }
 
   // In id order.
   void for_each(const std::function<void(const Event&)>& visit) const;
@@ -66,7 +67,7 @@ class Events {
 
   const store::Database& database_;
   Table table_;
-  std::vector<EventGroup> groups_;
+  std::deque<EventGroup> groups_;  // can be millions, which a vector would copy as it grew
 };
 
 struct Level {

@@ -123,6 +123,7 @@ std::string events_json(const store::Database& database, const Listed& listed, L
   const std::array<Events, 2> tables{Events(database, Events::Table::faults),
                                      Events(database, Events::Table::migrations)};
   std::vector<Owner> groups;
+  groups.reserve(tables[0].groups().size() + tables[1].groups().size());
   int64_t last_ns = 0;
   int64_t expected = 0;
   for (const Events& table : tables) {
