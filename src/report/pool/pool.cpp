@@ -1,6 +1,7 @@
 #include "report/pool/pool.hpp"
 
 #include <bit>
+#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/readable.hpp"
@@ -126,9 +127,9 @@ class ArgumentTraffic {
  private:
   // Never empty: the first stands for what lies below every argument.
   const std::vector<Pointer>& pointers_of(const EventGroup& group) {
-    const auto [found, added] = pointers_.try_emplace(group.launch);
-    std::vector<Pointer>& pointers = found->second;
-    if (!added) return pointers;
+    if (last_ == nullptr || last_->first != group.launch) last_ = &*pointers_.try_emplace(group.launch).first;
+    std::vector<Pointer>& pointers = last_->second;
+    if (!pointers.empty()) return pointers;
     pointers.push_back({-1, &rows_[{group.kernel, -1, 0, 0}]});
     for (arguments_.bind(group.launch, pool_.address, pool_.address + pool_.bytes - 1); arguments_.step();) {
       const int64_t address = arguments_.integer(2);
@@ -142,7 +143,8 @@ class ArgumentTraffic {
 
   const Pool& pool_;
   store::Statement arguments_;
-  std::map<int64_t, std::vector<Pointer>> pointers_;
+  std::unordered_map<int64_t, std::vector<Pointer>> pointers_;  // by launch
+  std::pair<const int64_t, std::vector<Pointer>>* last_ = nullptr;
   std::map<ArgumentKey, Traffic> rows_;
 };
 
