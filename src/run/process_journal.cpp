@@ -73,6 +73,8 @@ void ProcessJournal::adopt(record::Handover handover) {
 
 std::span<const std::byte> ProcessJournal::read() {
   was_running_ = is_being_written();
+  if (was_running_) found_ended_ns_.reset();
+  if (!was_running_ && !found_ended_ns_) found_ended_ns_ = record::now_ns();
   const std::span<const std::byte> records = segments_.read();
   record::for_each_record(records, [this](record::View view) {
     if (const auto* position = view.as<record::RingPosition>();
@@ -140,7 +142,7 @@ record::ProcessEnd ProcessJournal::ending(std::optional<int> wait_status) const 
 }
 
 record::Buffer ProcessJournal::write_epilogue() {
-  end_ns_ = record::now_ns();
+  end_ns_ = found_ended_ns_.value_or(record::now_ns());
   record::Buffer epilogue;
   add_epilogue(epilogue);
   replace_file(folder_ + kEpilogueFile, epilogue.bytes());

@@ -63,6 +63,7 @@ class ProcessJournal {
   bool was_running_ = false;
   pid_t pid_ = 0;
   record::Recording recording_{};
+  std::optional<int64_t> found_ended_ns_;  // reading its backlog can take much longer
   int64_t end_ns_ = 0;
 };
 

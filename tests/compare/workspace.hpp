@@ -8,9 +8,9 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "journal/scratch.hpp"
 #include "store/profile.hpp"
 #include "support/scenario.hpp"
+#include "support/scratch.hpp"
 
 namespace uvmprof::test {
 

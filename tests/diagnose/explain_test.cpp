@@ -1,8 +1,8 @@
 #include <sys/wait.h>
 
-#include "journal/scratch.hpp"
 #include "report/explain/story.hpp"
 #include "shown.hpp"
+#include "support/scratch.hpp"
 
 namespace uvmprof::test {
 namespace {

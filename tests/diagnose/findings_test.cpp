@@ -4,8 +4,8 @@
 #include "analysis/clues/signature.hpp"
 #include "analysis/clues/source_text.hpp"
 #include "analysis/conclude.hpp"
-#include "journal/scratch.hpp"
 #include "slow_programs.hpp"
+#include "support/scratch.hpp"
 
 namespace uvmprof::test {
 namespace {

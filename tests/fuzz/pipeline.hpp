@@ -5,9 +5,9 @@
 #include "analysis/conclude.hpp"
 #include "analysis/profile_builder.hpp"
 #include "base/error.hpp"
-#include "journal/scratch.hpp"
 #include "report/summary.hpp"
 #include "store/schema.hpp"
+#include "support/scratch.hpp"
 
 namespace uvmprof::test {
 

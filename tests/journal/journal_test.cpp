@@ -7,9 +7,10 @@
 #include <thread>
 
 #include "base/files.hpp"
-#include "journal/scratch.hpp"
+#include "record/clock.hpp"
 #include "record/journal_writer.hpp"
 #include "run/journal_follower.hpp"
+#include "support/scratch.hpp"
 
 namespace uvmprof::run {
 namespace {
@@ -216,6 +217,20 @@ TEST(Journal, AProcessThatEndsJustAfterItWasReadIsNotComplete) {
   reading.add(process->read_epilogue().bytes());
   EXPECT_FALSE(reading.claims_complete);
   EXPECT_TRUE(replay(journal.path()).claims_complete);
+}
+
+TEST(Journal, ReadingABacklogDoesNotDelayTheEndOfAProcess) {
+  const Scratch journal;
+  const auto process = ProcessJournal::open(write_faults(journal.path(), 10'000));
+  process->read();
+  const int64_t seen_ns = now_ns();
+  while (!process->read().empty()) {
+  }
+  process->write_epilogue();
+  int64_t end_ns = INT64_MAX;
+  for_each_record(process->write_ending(0).bytes(),
+                  [&](View view) { end_ns = view.as<ProcessEnd>()->end_ns; });
+  EXPECT_LE(end_ns, seen_ns);
 }
 
 TEST(Journal, ALongRunsSegmentsAreCompressedOrDeletedOnceRead) {

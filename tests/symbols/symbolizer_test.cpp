@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "journal/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace uvmprof::symbols {
 namespace {
