@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -10,6 +9,7 @@
 #include "command.hpp"
 #include "run/installation.hpp"
 #include "run/program.hpp"
+#include "store/inputs.hpp"
 #include "store/profile.hpp"
 #include "try_output.hpp"
 #include "try_plan.hpp"
@@ -112,9 +112,7 @@ int try_command(const Arguments& arguments) {
   run::require_program(arguments.program.front());
   run::Program program;
   const std::optional<std::string> named = arguments.text("output");
-  if (std::error_code ignored; named && std::filesystem::equivalent(*named, profile, ignored)) {
-    throw Error("the plan would replace the profile " + profile, "Name another file with -o.", kUsageError);
-  }
+  if (named) store::refuse_input_as_output(*named, arguments.operands);
   store::OutputFile file(named.value_or(default_plan_path(profile, arguments.has("force"))),
                          arguments.has("force"));
 

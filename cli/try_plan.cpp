@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <fstream>
-
 #include "analysis/plan/trial.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -23,14 +22,7 @@ std::string path_of(const FileDescriptor& file) {
 
 record::Plan read_plan(const std::string& path) {
   constexpr const char* kNextStep = "`uvmprof try` writes a plan, and docs/try.md describes its lines.";
-  std::ifstream file(path, std::ios::binary);
-  std::string text(record::kMostPlanBytes + 1, '\0');
-  file.read(text.data(), std::ssize(text));
-  if (file.good())
-    throw Error(fmt::format("{} is larger than a plan can be, {}", path, bytes_text(record::kMostPlanBytes)),
-                kNextStep);
-  if (!file.eof()) throw Error("cannot read " + path + ": " + errno_text(), kNextStep);
-  text.resize(file.gcount());
+  const std::string text = read_text_file(path, record::kMostPlanBytes);
   try {
     return record::parse_plan(text);
   } catch (const std::invalid_argument& error) {

@@ -5,13 +5,14 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "base/words.hpp"
 
 namespace uvmprof::record {
 namespace {
 
 constexpr std::string_view kHeading = "uvmprof plan 1";
 constexpr std::string_view kAnywhere = "anywhere";
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 constexpr int64_t kLargestNumber = int64_t{1} << 60;
 
 [[noreturn]] void refuse(const std::string& why) { throw std::invalid_argument(why); }
@@ -183,7 +184,7 @@ std::string Calls::text() const {
 }
 
 Plan parse_plan(std::string_view text) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   Parser parser;
   bool has_heading = false;
   for (int line_number = 1; !text.empty(); ++line_number) {

@@ -117,10 +117,10 @@ class TryTest(FakeGpuTest):
         (self.folder / "taken.plan").write_text("mine")
         for result, cause in (
             (self.try_on(profile, "upload", "-o", "taken.plan"), "taken.plan"),
-            (self.try_on(profile, "upload", "-o", profile.path, "--force"), "would replace the profile"),
+            (self.try_on(profile, "upload", "-o", profile.path, "--force"), "is also an input"),
             (self.try_on(self.record("upload", "--detail", "crash"), "upload"), "no record of page faults"),
             (self.execute(UVMPROF, "run", "--apply", "taken.plan", APP, "upload"), "taken.plan, line 1: "),
-            (self.execute(UVMPROF, "run", "--apply", "/dev/zero", APP, "upload"), "larger than a plan"),
+            (self.execute(UVMPROF, "run", "--apply", "/dev/zero", APP, "upload"), "/dev/zero is longer than"),
             (self.execute(UVMPROF, "run", "--apply", "absent", APP, "upload"), "cannot read absent"),
         ):
             with self.subTest(cause):
