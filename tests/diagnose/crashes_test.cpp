@@ -71,6 +71,15 @@ Crash with_data(const Scenario::Setup& setup = {}, MemoryKind kind = MemoryKind:
   return run;
 }
 
+TEST(Crashes, PagesAtTheSignBitAreUnknown) {
+  for (const uint64_t page : {0x7fff'ffff'ffff'f000ULL, 0x8000'0000'0000'0000ULL}) {
+    Crash run = with_data();
+    run.queue(200, {kData});
+    run.gpu_dies_at(page);
+    EXPECT_EQ(run.verdict(), "unknown_address,-,1,exact");
+  }
+}
+
 TEST(Crashes, AHealthyProgramHasNone) {
   Crash run = with_data();
   run.launch(Kernel{.start_us = 200, .end_us = 300, .arguments = {kData}});

@@ -32,7 +32,7 @@ bool is_stray(const Given& given) {
 
 // Pointers into no allocation, from which the failed access could have been reached.
 std::vector<Given> strays_below(const Scene& scene, int64_t lowest) {
-  const int64_t page_end = *scene.failure.address + scene.failure.span_bytes;
+  const int64_t page_end = scene.failure.end();
   return given_where(scene, [&](const Given& given) {
     return is_stray(given) && given.argument->address >= lowest && given.argument->address < page_end;
   });
@@ -40,7 +40,8 @@ std::vector<Given> strays_below(const Scene& scene, int64_t lowest) {
 
 int64_t distance_bytes(const Allocation& buffer, const Failure& failure) {
   const int64_t page = *failure.address;
-  return page >= buffer.end() ? page - buffer.end() : buffer.address - (page + failure.span_bytes);
+  if (page < 0) return INT64_MAX;
+  return page >= buffer.end() ? page - buffer.end() : buffer.address - failure.end();
 }
 
 // Nearest first.
@@ -172,7 +173,8 @@ std::string arguments_summary(const Scene& scene) {
 }
 
 Verdict unknown_address(const Scene& scene) {
-  const std::vector<Given> strays = strays_below(scene, *scene.failure.address - kStrayReachBytes);
+  const int64_t page = std::max(*scene.failure.address, INT64_MIN + kStrayReachBytes);
+  const std::vector<Given> strays = strays_below(scene, page - kStrayReachBytes);
   Verdict verdict{.word = "unknown_address", .suspects = holders(scene, strays), .sanitizer_helps = true};
   verdict.headline = fmt::format("{} {}, which is in no allocation, live or freed.",
                                  deed_text(scene, verdict.suspects), location_text(scene.failure));

@@ -150,7 +150,7 @@ std::vector<Suspect> unfinished_launches(const Scene& scene) {
   const int64_t address = failure.address.value_or(0);
   store::Statement rows = scene.database().query(analysis_file("crash/suspects.sql"), scene.process.id,
                                                  failure.time_ns, store::id_or_null(failure.device_id),
-                                                 address, failure.on_gpu ? address + failure.span_bytes : 0);
+                                                 address, failure.on_gpu ? failure.end() : 0);
   std::vector<Suspect> suspects;
   std::map<std::pair<int64_t, int64_t>, int64_t> first_alike;
   while (rows.step()) {

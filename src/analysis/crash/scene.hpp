@@ -1,6 +1,7 @@
 // What is known of a process at the moment it failed.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,6 +44,9 @@ struct Failure {
   int64_t site_id = 0;  // of a host access
   int64_t stack_id = 0;
   std::optional<FailedCall> first_report;
+
+  // A wild address can be any 64 bits.
+  int64_t end() const { return std::min(address.value_or(0), INT64_MAX - span_bytes) + span_bytes; }
 };
 
 // A launch that had been made and was not known to have finished.
