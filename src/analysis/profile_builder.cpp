@@ -8,17 +8,17 @@ namespace uvmprof::analysis {
 
 struct ProfileBuilder::State {
   struct Linked {
-    Linked(Tables& tables, Catalog& catalog) : process(tables, catalog) {}
+    Linked(Tables& tables, Places& places) : process(tables, places) {}
 
     analysis::Process process;
     std::unique_ptr<ProcessLinker> linker = std::make_unique<ProcessLinker>(process);  // until it has ended
   };
 
   State(store::Database& database, symbols::Symbolizer& symbolizer, const BuildOptions& options)
-      : tables(database, options), catalog(database, tables, symbolizer) {}
+      : tables(database, options), places(database, tables, symbolizer) {}
 
   Tables tables;
-  Catalog catalog;
+  Places places;
   std::deque<Linked> processes;
 };
 
@@ -29,7 +29,7 @@ ProfileBuilder::ProfileBuilder(store::Database& database, symbols::Symbolizer& s
 ProfileBuilder::~ProfileBuilder() = default;
 
 ProfileBuilder::Process ProfileBuilder::add_process() {
-  state_->processes.emplace_back(state_->tables, state_->catalog);
+  state_->processes.emplace_back(state_->tables, state_->places);
   return state_->processes.size() - 1;
 }
 

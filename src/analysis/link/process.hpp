@@ -11,7 +11,7 @@ namespace uvmprof::analysis {
 
 class Process {
  public:
-  Process(Tables& tables, Catalog& catalog) : tables(tables), code(catalog), id(tables.processes.next_id()) {}
+  Process(Tables& tables, Places& places) : tables(tables), code(places), id(tables.processes.next_id()) {}
 
   void define(const record::ProcessStart& start);
   void define(const record::ProcessEnd& end) { end_ = end; }

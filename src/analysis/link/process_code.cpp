@@ -36,13 +36,13 @@ const std::string& ProcessCode::text(record::TextId id) const {
 
 Id ProcessCode::name(record::TextId id) {
   Text& text = texts_[id];
-  if (text.name == 0) text.name = catalog_.name(text.letters);
+  if (text.name == 0) text.name = places_.name(text.letters);
   return text.name;
 }
 
 Id ProcessCode::symbol(record::TextId id) {
   Text& text = texts_[id];
-  if (text.symbol == 0) text.symbol = catalog_.symbol(text.letters);
+  if (text.symbol == 0) text.symbol = places_.symbol(text.letters);
   return text.symbol;
 }
 
@@ -59,13 +59,13 @@ Place ProcessCode::resolve(const Stack& stack) {
     // The collector's own frames, at the top of every stack, are of no interest.
     if (frames.empty() && module->file.path.ends_with("/libuvmprof-collector.so")) continue;
     const std::vector<symbols::Frame>& here =
-        catalog_.symbolizer().resolve(module->file, address - module->load_bias);
+        places_.symbolizer().resolve(module->file, address - module->load_bias);
     frames.insert(frames.end(), here.begin(), here.end());
   }
   for (const record::NamedFrame& frame : stack.named) {
     frames.push_back({text(frame.function), text(frame.file), frame.line, text(frame.module)});
   }
-  return catalog_.place(frames);
+  return places_.place(frames);
 }
 
 Place ProcessCode::place(record::StackId id) {

@@ -5,14 +5,14 @@
 #include <unordered_map>
 #include <vector>
 
-#include "analysis/link/catalog.hpp"
+#include "analysis/link/places.hpp"
 #include "record/records.hpp"
 
 namespace uvmprof::analysis {
 
 class ProcessCode {
  public:
-  explicit ProcessCode(Catalog& catalog) : catalog_(catalog) {}
+  explicit ProcessCode(Places& places) : places_(places) {}
 
   void define(const record::Text& text, std::span<const char> letters);
   void define(const record::Module& module);
@@ -22,7 +22,7 @@ class ProcessCode {
   const std::string& text(record::TextId id) const;
   Id name(record::TextId id);
   Id symbol(record::TextId id);
-  Id literal(const std::string& text) { return catalog_.name(text); }
+  Id literal(const std::string& text) { return places_.name(text); }
 
   Place place(record::StackId id);
   Place place_of_instruction(uint64_t pc);
@@ -57,7 +57,7 @@ class ProcessCode {
   Address locate(uint64_t address) const;
   Place resolve(const Stack& stack);
 
-  Catalog& catalog_;
+  Places& places_;
   std::unordered_map<record::TextId, Text> texts_;
   std::map<uint64_t, std::shared_ptr<const Module>> modules_;  // by start
   std::unordered_map<record::StackId, Stack> stacks_;

@@ -1,10 +1,10 @@
-#include "analysis/link/catalog.hpp"
+#include "analysis/link/places.hpp"
 
 #include "base/text.hpp"
 
 namespace uvmprof::analysis {
 
-Catalog::Catalog(const store::Database& database, Tables& tables, symbols::Symbolizer& symbolizer)
+Places::Places(const store::Database& database, Tables& tables, symbols::Symbolizer& symbolizer)
     : tables_(tables), symbolizer_(symbolizer) {
   for (store::Statement row = database.query("SELECT id, name, symbol FROM _names"); row.step();) {
     (row.is_null(2) ? names_[row.text(1)] : symbols_[row.text(2)]) = row.integer(0);
@@ -16,21 +16,21 @@ Catalog::Catalog(const store::Database& database, Tables& tables, symbols::Symbo
   }
 }
 
-Id Catalog::name(const std::string& text) {
+Id Places::name(const std::string& text) {
   if (text.empty()) return 0;
   Id& id = names_[text];
   if (id == 0) id = tables_.names.append(text, std::nullopt);
   return id;
 }
 
-Id Catalog::symbol(const std::string& mangled) {
+Id Places::symbol(const std::string& mangled) {
   if (mangled.empty()) return 0;
   Id& id = symbols_[mangled];
   if (id == 0) id = tables_.names.append(symbols::demangle(mangled), mangled);
   return id;
 }
 
-Place Catalog::site(const symbols::Frame& frame) {
+Place Places::site(const symbols::Frame& frame) {
   const bool has_line = frame.line != 0 && !frame.file.empty();
   const std::span<const symbols::SourceLine> source =
       has_line ? symbolizer_.source_around(frame.file, frame.line) : std::span<const symbols::SourceLine>();
@@ -48,7 +48,7 @@ Place Catalog::site(const symbols::Frame& frame) {
   return {.site = id, .variable = name(symbols::allocated_variable(source, frame.line))};
 }
 
-Place Catalog::place(std::span<const symbols::Frame> frames) {
+Place Places::place(std::span<const symbols::Frame> frames) {
   if (frames.empty()) return {};
   const std::optional<size_t> user = symbols::user_frame(frames);
   Place place = user ? site(frames[*user]) : Place();

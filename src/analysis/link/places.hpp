@@ -19,9 +19,9 @@ struct Place {
   Id variable = 0;  // the name that the source line gives to what it allocates
 };
 
-class Catalog {
+class Places {
  public:
-  Catalog(const store::Database& database, Tables& tables, symbols::Symbolizer& symbolizer);
+  Places(const store::Database& database, Tables& tables, symbols::Symbolizer& symbolizer);
 
   Id name(const std::string& text);
   // A kernel's or a variable's, demangled.
