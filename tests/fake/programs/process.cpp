@@ -57,11 +57,16 @@ SCENARIO(recover_from_segv) {
   sigaction(SIGSEGV, &action, nullptr);
 }
 
+// The address may be null on purpose.
+__attribute__((no_sanitize("undefined"))) static void read_unchecked(long address) {
+  asm volatile("" : : "r"(*reinterpret_cast<volatile char*>(address)));
+}
+
 SCENARIO(segv) {
   if (const int how = sigsetjmp(recovery, 1)) {
     std::printf("recovered %d\n", how);
   } else {
-    asm volatile("" : : "r"(*reinterpret_cast<volatile char*>(number)));
+    read_unchecked(number);
   }
 }
 
