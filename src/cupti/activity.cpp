@@ -160,10 +160,7 @@ void decode_buffer(Activity& activity, uint8_t* buffer, size_t used_bytes) {
   recorder().add(activity.decoded);
   if (dropped == 0 && result == CUPTI_ERROR_MAX_LIMIT_REACHED) return;
   // CUPTI does not say what was lost. Linking finds the launches that have no times.
-  for (size_t kind = 0; kind < record::kEventKinds; ++kind) {
-    if ((activity.paging_kinds >> kind & 1) != 0)
-      recorder().report(static_cast<EventKind>(kind), Coverage::lossy);
-  }
+  recorder().report_each(activity.paging_kinds, Coverage::lossy);
 }
 
 // CUPTI calls both of these inside our own flushes too, so they cannot use guarded().

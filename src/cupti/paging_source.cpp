@@ -65,12 +65,6 @@ uint32_t wanted_kinds(Detail detail, Source source) {
   return detail == Detail::faults ? faults : faults | uvm::kDeferredKinds;
 }
 
-void report_kinds(uint32_t kinds, record::Coverage state) {
-  for (size_t kind = 0; kind < record::kEventKinds; ++kind) {
-    if ((kinds >> kind & 1) != 0) recorder().report(static_cast<EventKind>(kind), state);
-  }
-}
-
 // Returns what went wrong, or nothing.
 std::string open_queues(Paging& paging, uint32_t kinds) try {
   std::vector<Queue> queues;
@@ -116,9 +110,9 @@ void choose_source(Paging& paging, bool has_cupti) {
   if (has_cupti && settings.detail != Detail::crash) recorded |= bit(EventKind::launch_time);
 
   const uint32_t asked = paging.kinds | bit(EventKind::launch) | bit(EventKind::allocation);
-  report_kinds(asked & ~recorded, record::Coverage::not_recorded);
+  recorder().report_each(asked & ~recorded, record::Coverage::not_recorded);
   // With no callback to say when CUDA was ready, the program may have faulted before the queue was open.
-  if (!has_cupti) report_kinds(recorded, record::Coverage::unknown);
+  if (!has_cupti) recorder().report_each(recorded, record::Coverage::unknown);
   recorder().add(record::Recording{.kinds = recorded, .source = paging.source, .detail = settings.detail});
   recorder().fact(record::FactKey::source_note, note);
 }
@@ -248,7 +242,8 @@ void finish_paging_source() {
   record_processors();
   if (is_still_subscribed()) flush_all_activity();
   drain_queues(paging);
-  if (!paging.published) report_kinds(paging.kinds & uvm::kDeferredKinds, record::Coverage::unknown);
+  if (!paging.published)
+    recorder().report_each(paging.kinds & uvm::kDeferredKinds, record::Coverage::unknown);
   recorder().journal().status().last_flush = record::LastFlush::everything;
 }
 

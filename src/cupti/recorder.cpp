@@ -92,6 +92,12 @@ void Recorder::report(record::EventKind kind, record::Coverage state, uint64_t l
   add(record::CoverageReport{.lost = lost, .kind = kind, .state = state});
 }
 
+void Recorder::report_each(uint32_t kinds, record::Coverage state) {
+  for (size_t kind = 0; kind < record::kEventKinds; ++kind) {
+    if ((kinds >> kind & 1) != 0) report(static_cast<record::EventKind>(kind), state);
+  }
+}
+
 bool start_recorder() {
   try {
     std::call_once(process_state<std::once_flag>(), open_journal);

@@ -27,6 +27,8 @@ class Recorder {
   record::TextId text(std::string_view text);
   void fact(record::FactKey key, std::string_view value);
   void report(record::EventKind kind, record::Coverage state, uint64_t lost = 0);
+  // `kinds` holds record::EventKind bits.
+  void report_each(uint32_t kinds, record::Coverage state);
 
   record::StackId next_stack_id() { return static_cast<record::StackId>(++stacks_); }
 
