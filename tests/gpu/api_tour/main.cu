@@ -41,5 +41,7 @@ int main(int argc, char** argv) {
                   {"managed-pool", managed_pool},
                   {"pinned-memory", pinned_memory},
                   {"device-reset", device_reset},
-                  {"self-kill", self_kill}})();
+                  {"self-kill", self_kill},
+                  {"phases", phases},
+                  {"idle", idle}})();
 }

@@ -96,3 +96,6 @@ void managed_pool();
 void pinned_memory();
 void device_reset();
 void self_kill();
+
+void phases();
+void idle();
