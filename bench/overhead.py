@@ -11,6 +11,7 @@ import shlex
 import statistics
 import sys
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Callable
@@ -33,6 +34,10 @@ def run_all(
     results: Results = defaultdict(dict)
     failed: set[tuple[str, str]] = set()
     order = random.Random(0)
+    # Whichever tool came first would otherwise pay for reading the libraries and compiling the kernels.
+    for command in options.program:
+        with suppress(RunError, OSError):
+            measure("bare", programs[command], setup)
     warm_up = {"warm-up": [str(setup.tree / "bench/workloads"), "nothing"]}
     for repetition, batch in enumerate([warm_up] + [programs] * options.repetitions):
         for name, command in batch.items():
