@@ -1,8 +1,8 @@
 // Unwinding takes microseconds and a launch can spare tens of nanoseconds, so each stack is unwound once.
 //
 // From a given stack pointer, a return address fixes the size of its frame and so where the next return
-// address is stored. The stacks seen so far form a prefix tree in which each node says which stack slot to
-// read next; following it costs one load a frame. A stack whose return addresses are not where the unwinder
+// address is stored. The stacks seen so far form a radix tree in which each node says which stack slots to
+// read; following it costs one load a frame. A stack whose return addresses are not where the unwinder
 // says (a signal frame, another architecture) is unwound every time.
 #include "cupti/call_stacks.hpp"
 
@@ -21,16 +21,19 @@ namespace uvmprof::cupti {
 namespace {
 
 constexpr size_t kMostFrames = 64;
-constexpr size_t kMostNodes = 1 << 18;
+constexpr size_t kMostNodes = 1 << 15;
 constexpr size_t kMostKnownStacks = 1 << 16;
 
 struct Frame {
   uint64_t return_address;
   const uint64_t* slot;
+
+  bool operator==(const Frame&) const = default;
 };
 
 struct Node {
-  const uint64_t* next_slot = nullptr;  // null at the outermost frame
+  std::vector<Frame> shared;            // by all the stacks that come through here
+  const uint64_t* next_slot = nullptr;  // where they part; null if there is one, whose answer this is
   uint32_t answer = 0;
   std::vector<std::pair<uint64_t, Node*>> callers;  // sorted by return address
 
@@ -48,10 +51,6 @@ struct Node {
 struct ThreadStacks {
   Node by_stack_pointer;
   std::deque<Node> nodes;
-  // The latest answer and the path to it, which is checked first: its loads do not wait for each other.
-  const uint64_t* last_base = nullptr;
-  uint32_t last_answer = 0;
-  std::vector<Frame> last_path;
 
   Node& extend(Node& node, uint64_t key) {
     if (Node* known = node.caller(key)) return *known;
@@ -66,6 +65,11 @@ struct KnownStacks {
 
 // Slots belong to other frames, which a sanitizer would call out of bounds.
 __attribute__((no_sanitize("address", "thread"))) uint64_t read_slot(const uint64_t* slot) { return *slot; }
+
+bool is_on_stack(const std::vector<Frame>& frames) {
+  return std::ranges::all_of(
+      frames, [](const Frame& frame) { return read_slot(frame.slot) == frame.return_address; });
+}
 
 // The frames above `base`, which is inside the frame of the function that asks.
 std::vector<Frame> unwind(const uint64_t* base) {
@@ -99,18 +103,28 @@ record::StackId journal_stack(const std::vector<uint64_t>& addresses) {
   return entry->second;
 }
 
+// Makes a node part after its first `kept` frames.
+void split(ThreadStacks& stacks, Node& node, size_t kept) {
+  Node rest = std::exchange(node, {});
+  const auto parting = rest.shared.begin() + static_cast<ptrdiff_t>(kept);
+  node = {.shared = {rest.shared.begin(), parting}, .next_slot = parting->slot};
+  Node& branch = stacks.extend(node, parting->return_address);
+  rest.shared.erase(rest.shared.begin(), parting + 1);
+  branch = std::move(rest);
+}
+
 void remember(ThreadStacks& stacks, const uint64_t* base, std::span<const Frame> frames, uint32_t answer) {
-  for (const Frame& frame : frames) {
-    if (read_slot(frame.slot) != frame.return_address) return;
-  }
   if (stacks.nodes.size() > kMostNodes) stacks = {};
   Node* node = &stacks.extend(stacks.by_stack_pointer, reinterpret_cast<uint64_t>(base));
-  for (const Frame& frame : frames) {
-    // A frame that uses alloca has no fixed size: what was learnt beyond it no longer holds.
-    if (node->next_slot != frame.slot) *node = {.next_slot = frame.slot};
-    node = &stacks.extend(*node, frame.return_address);
+  for (;;) {
+    const size_t same = std::ranges::mismatch(frames, node->shared).in1 - frames.begin();
+    if (same < node->shared.size()) split(stacks, *node, same);
+    // Either the node is new, or a frame uses alloca and what was learnt beyond it no longer holds.
+    if (same == frames.size() || node->next_slot != frames[same].slot) break;
+    node = &stacks.extend(*node, frames[same].return_address);
+    frames = frames.subspan(same + 1);
   }
-  *node = {.answer = answer};
+  *node = {.shared = {frames.begin(), frames.end()}, .answer = answer};
 }
 
 // Each type of question has a tree of its own.
@@ -119,25 +133,16 @@ __attribute__((noinline)) uint32_t answer_for_stack(const Question& ask) {
   struct Stacks : ThreadStacks {};
   const auto* base = static_cast<const uint64_t*>(__builtin_frame_address(0));
   ThreadStacks& stacks = thread_state<Stacks>();
-  const auto is_unchanged = [](const Frame& frame) { return read_slot(frame.slot) == frame.return_address; };
-  if (base == stacks.last_base &&
-      std::all_of(stacks.last_path.begin(), stacks.last_path.end(), is_unchanged)) {
-    return stacks.last_answer;
+  for (Node* node = stacks.by_stack_pointer.caller(reinterpret_cast<uint64_t>(base));
+       node != nullptr && is_on_stack(node->shared); node = node->caller(read_slot(node->next_slot))) {
+    if (node->next_slot == nullptr) return node->answer;
   }
-  stacks.last_path.clear();
-  Node* node = stacks.by_stack_pointer.caller(reinterpret_cast<uint64_t>(base));
-  while (node != nullptr && node->next_slot != nullptr) {
-    node = node->caller(
-        stacks.last_path.emplace_back(Frame{read_slot(node->next_slot), node->next_slot}).return_address);
-  }
-  stacks.last_base = node != nullptr ? base : nullptr;
-  if (node != nullptr) return stacks.last_answer = node->answer;
 
   const std::vector<Frame> frames = unwind(base);
   std::vector<uint64_t> addresses;
   for (const Frame& frame : frames) addresses.push_back(frame.return_address);
   const auto answer = static_cast<uint32_t>(ask(addresses));
-  remember(stacks, base, frames, answer);
+  if (is_on_stack(frames)) remember(stacks, base, frames, answer);
   return answer;
 }
 

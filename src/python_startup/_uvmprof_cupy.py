@@ -22,33 +22,38 @@ DEVICE_MEMORY = 2  # cudaMemoryTypeDevice
 class PoolHook:
     """A cupy.cuda.MemoryHook. It stays idle until a pool takes memory that can fault."""
 
-    # CuPy calls all six for every array, and dict is the cheapest callable that accepts any keywords.
-    alloc_preprocess = malloc_preprocess = free_postprocess = dict
-
     def __init__(self, cupy: ModuleType) -> None:
         self.cupy = cupy
-        self.malloc_postprocess: Any = dict
-        self.free_preprocess: Any = dict
+        self.native: Any = None
+        self.reports = False
+        self.ignore_blocks(dict)  # which accepts any keywords
 
-    def alloc_postprocess(self, mem_ptr: int, **_: int) -> None:
-        if self.free_preprocess is not dict or mem_ptr == 0:
-            return
-        try:
-            if self.cupy.cuda.runtime.pointerGetAttributes(mem_ptr).type != DEVICE_MEMORY:
-                self.start_reporting()
-        except (ImportError, OSError, RuntimeError):
-            return  # The program's allocation succeeded, and must not fail for the profiler's sake.
+    def ignore_blocks(self, ignore: Any) -> None:
+        self.alloc_preprocess = self.malloc_preprocess = self.malloc_postprocess = ignore
+        self.free_preprocess = self.free_postprocess = ignore
 
-    def start_reporting(self) -> None:
+    def load_native_hooks(self) -> None:
+        """Not before CUDA has loaded the collector, which would bring its CUPTI ahead of the program's."""
         import ctypes
 
-        # PyDLL keeps the GIL, so no other thread can reuse a block while its end is being recorded.
-        collector = ctypes.PyDLL(COLLECTOR)
-        block, release = collector.uvmprof_record_block, collector.uvmprof_record_release
-        block.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_char_p]
-        release.argtypes = [ctypes.c_void_p]
-        self.malloc_postprocess = lambda mem_ptr, size, **_: block(mem_ptr, size, None)
-        self.free_preprocess = lambda mem_ptr, **_: release(mem_ptr)
+        native = ctypes.PyDLL(COLLECTOR).uvmprof_cupy_hook
+        native.restype = ctypes.py_object
+        self.ignore_blocks(native(b"ignore"))
+        self.native = native
+
+    def alloc_postprocess(self, mem_ptr: int, **_: int) -> None:
+        if self.reports or mem_ptr == 0:
+            return
+        try:
+            can_fault = self.cupy.cuda.runtime.pointerGetAttributes(mem_ptr).type != DEVICE_MEMORY
+            if self.native is None:
+                self.load_native_hooks()
+            if can_fault:
+                self.free_preprocess = self.native(b"release")
+                self.malloc_postprocess = self.native(b"block")
+                self.reports = True
+        except (ImportError, OSError, RuntimeError, ValueError):
+            return  # The program's allocation succeeded, and must not fail for the profiler's sake.
 
 
 def hook_all_threads(cupy: ModuleType) -> None:

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "analysis/link/event_order.hpp"
-#include "analysis/link/keys.hpp"
+#include "base/flat_map.hpp"
 #include "support/scenario.hpp"
 
 namespace uvmprof::test {
@@ -137,12 +137,12 @@ TEST_P(Properties, TheOrderOfArrivalDoesNotMatter) {
 INSTANTIATE_TEST_SUITE_P(Seeds, Properties, testing::Range(1U, 9U));
 
 TEST(FlatMap, KeepsTheFirstValueOfEachKeyInOrderUntilCleared) {
-  analysis::KeyMap<2, size_t> map;
+  KeyMap<2, size_t> map;
   std::mt19937 random(1);
   for (int round = 0; round < 3; ++round, map.clear()) {
     std::map<std::array<uint64_t, 2>, size_t> expected;
     for (int step = 0; step < 5000; ++step) {
-      const auto key = analysis::key_of(random() % 50, random() % 50);
+      const auto key = key_of(random() % 50, random() % 50);
       const size_t position = expected.try_emplace(key, expected.size()).first->second;
       ASSERT_EQ(map.obtain(key, [&] { return map.size(); }), position);
       ASSERT_EQ((map.begin() + static_cast<ptrdiff_t>(position))->first, key);

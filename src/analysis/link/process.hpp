@@ -4,8 +4,8 @@
 #include <array>
 #include <map>
 #include <unordered_map>
-#include "analysis/link/keys.hpp"
 #include "analysis/link/process_code.hpp"
+#include "base/flat_map.hpp"
 
 namespace uvmprof::analysis {
 

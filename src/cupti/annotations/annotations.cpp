@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "cupti/call_stacks.hpp"
-
 namespace uvmprof::cupti {
 namespace {
 
@@ -62,11 +60,12 @@ uint64_t start_range(std::string_view name) {
 void end_range(uint64_t handle) { recorder().add(record::RangeEnd{record::now_ns(), handle, thread_id()}); }
 
 // A block's kind, device and context are its pool's, which the analysis knows.
-void record_block(uint64_t address, uint64_t bytes, std::string_view name, std::string_view api) {
+void record_block(uint64_t address, uint64_t bytes, std::string_view name, std::string_view api,
+                  record::StackId stack) {
   if (address == 0 || bytes == 0 || address + bytes < address) return;
   record::Allocate block{.address = address,
                          .bytes = bytes,
-                         .stack = current_stack(),
+                         .stack = stack,
                          .api = recorder().text(api),
                          .name = recorder().text(name),
                          .thread = thread_id(),
@@ -75,9 +74,9 @@ void record_block(uint64_t address, uint64_t bytes, std::string_view name, std::
   recorder().add(block);
 }
 
-void record_block_end(uint64_t address) {
+void record_block_end(uint64_t address, record::StackId stack) {
   if (address == 0) return;
-  record::Free free{.address = address, .stack = current_stack(), .is_block = true};
+  record::Free free{.address = address, .stack = stack, .is_block = true};
   free.time_ns = free.call_ns = record::now_ns();
   recorder().add(free);
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "cupti/call_stacks.hpp"
 #include "cupti/recorder.hpp"
 
 namespace uvmprof::cupti {
@@ -30,7 +31,8 @@ int pop_range(const void* domain);
 uint64_t start_range(std::string_view name);
 void end_range(uint64_t handle);
 
-void record_block(uint64_t address, uint64_t bytes, std::string_view name, std::string_view api);
-void record_block_end(uint64_t address);
+void record_block(uint64_t address, uint64_t bytes, std::string_view name, std::string_view api,
+                  record::StackId stack = current_stack());
+void record_block_end(uint64_t address, record::StackId stack = current_stack());
 
 }  // namespace uvmprof::cupti

@@ -1,14 +1,14 @@
 #include "cupti/python/interpreter.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstring>
 
+#include "base/flat_map.hpp"
 #include "cupti/python/layout.hpp"
 #include "cupti/python/line_table.hpp"
+#include "cupti/python/look_up.hpp"
 #include "cupti/utf8.hpp"
 
 namespace uvmprof::cupti::python {
@@ -30,13 +30,6 @@ Value field(const void* object, size_t offset) {
   Value value;
   std::memcpy(&value, static_cast<Pointer>(object) + offset, sizeof value);
   return value;
-}
-
-template <typename Symbol>
-bool look_up(Symbol& symbol, const char* name) {
-  symbol = reinterpret_cast<Symbol>(dlsym(RTLD_DEFAULT, name));
-  if (symbol == nullptr) dlerror();  // or the program would find our failure there
-  return symbol != nullptr;
 }
 
 Interpreter find_interpreter() {
@@ -83,6 +76,12 @@ Characters characters_of(const Layout& layout, Pointer string) {
   return {{reinterpret_cast<const char*>(data), field<size_t>(string, kObjectLength) * width}, width};
 }
 
+// Names are nearly always interned, and then Python has hashed them already.
+uint64_t hash_of(const Layout& layout, Pointer string) {
+  const auto kept = field<uint64_t>(string, kStringHash);
+  return kept != UINT64_MAX ? kept : std::hash<std::string_view>()(characters_of(layout, string).bytes);
+}
+
 std::string text_of(const Layout& layout, Pointer string) {
   const auto [bytes, width] = characters_of(layout, string);
   std::string text;
@@ -127,14 +126,10 @@ uint32_t Frame::line() const {
 uint64_t Frame::fingerprint() const {
   constexpr size_t kSampledBytes = 64;
   const std::string_view table = line_table(*layout_, code_);
-  const std::hash<std::string_view> hash;
-  const uint64_t parts[] = {hash(characters_of(*layout_, field(code_, layout_->code_file)).bytes),
-                            hash(characters_of(*layout_, field(code_, layout_->code_name)).bytes),
-                            hash(table.substr(0, kSampledBytes)),
-                            table.size(),
-                            field<uint32_t>(code_, layout_->code_first_line),
-                            static_cast<uint64_t>(instruction_)};
-  return hash({reinterpret_cast<const char*>(parts), sizeof parts});
+  return HashWords()(key_of(hash_of(*layout_, field(code_, layout_->code_file)),
+                            hash_of(*layout_, field(code_, layout_->code_name)),
+                            std::hash<std::string_view>()(table.substr(0, kSampledBytes)), table.size(),
+                            field<uint32_t>(code_, layout_->code_first_line), instruction_));
 }
 
 bool is_readable() { return interpreter().layout != nullptr; }

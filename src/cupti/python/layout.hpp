@@ -12,6 +12,7 @@ inline constexpr size_t kObjectType = 8;
 inline constexpr size_t kObjectLength = 16;  // of bytes and of str
 inline constexpr size_t kTypeBasicSize = 32;
 inline constexpr size_t kBytesData = 32;
+inline constexpr size_t kStringHash = 24;
 inline constexpr size_t kStringState = 32;
 
 struct Layout {

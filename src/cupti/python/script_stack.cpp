@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/flat_map.hpp"
 #include "cupti/python/interpreter.hpp"
 #include "cupti/recorder.hpp"
 
@@ -45,8 +46,7 @@ record::StackId with_script_frames(record::StackId native) {
 
   fingerprints.assign(1, static_cast<uint64_t>(native));
   for (const Frame& frame : frames) fingerprints.push_back(frame.fingerprint());
-  const uint64_t key = std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(fingerprints.data()), std::span(fingerprints).size_bytes()});
+  const uint64_t key = HashWords()(fingerprints);
   if (const auto known = ids.find(key); known != ids.end()) return known->second;
   if (ids.size() == kMostKnownStacks) ids.clear();
   return ids[key] = journal_stack(frames, native);

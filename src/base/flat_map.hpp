@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace uvmprof::analysis {
+namespace uvmprof {
 
 struct HashWords {
   template <typename Words>
@@ -96,4 +96,4 @@ using KeyMap = FlatMap<std::array<uint64_t, Words>, Value>;
 template <typename Value>
 using ListMap = FlatMap<std::vector<uint64_t>, Value>;
 
-}  // namespace uvmprof::analysis
+}  // namespace uvmprof
