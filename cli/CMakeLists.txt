@@ -1,6 +1,10 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(uvmprof ${sources})
 target_compile_definitions(uvmprof PRIVATE UVMPROF_VERSION="${PROJECT_VERSION}")
+# Linking frees millions of small objects out of order, which takes glibc twice as long. Sanitizers bring their own.
+if(MIMALLOC_LIBRARY AND NOT UVMPROF_SANITIZE)
+  target_link_libraries(uvmprof PRIVATE ${MIMALLOC_LIBRARY})
+endif()
 target_link_libraries(uvmprof PRIVATE uvmprof_run uvmprof_import uvmprof_analysis uvmprof_report uvmprof_store)
 target_link_libraries(uvmprof PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
 # The tarball brings its libraries. An RPATH, unlike a RUNPATH, also serves what those libraries need.

@@ -58,9 +58,9 @@ int64_t Statement::integer(int column) const { return sqlite3_column_int64(handl
 
 double Statement::real(int column) const { return sqlite3_column_double(handle(), column); }
 
-std::string Statement::text(int column) const {
+std::string_view Statement::view(int column) const {
   const auto* start = reinterpret_cast<const char*>(sqlite3_column_text(handle(), column));
-  return start == nullptr ? std::string() : std::string(start, sqlite3_column_bytes(handle(), column));
+  return {start, static_cast<size_t>(sqlite3_column_bytes(handle(), column))};
 }
 
 std::optional<int64_t> Statement::optional_integer(int column) const {

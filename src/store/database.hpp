@@ -45,7 +45,9 @@ class Statement {
   bool is_null(int column) const;
   int64_t integer(int column) const;
   double real(int column) const;
-  std::string text(int column) const;
+  std::string text(int column) const { return std::string(view(column)); }
+  // Valid until the next step.
+  std::string_view view(int column) const;
   std::optional<int64_t> optional_integer(int column) const;
 
   sqlite3_stmt* handle() const { return handle_.get(); }

@@ -8,6 +8,7 @@
 #include "analysis/files.hpp"
 #include "analysis/findings/advice.hpp"
 #include "base/words.hpp"
+#include "store/bulk_writer.hpp"
 #include "store/named_row.hpp"
 #include "store/phrases.hpp"
 
@@ -61,7 +62,7 @@ std::optional<double> share_of_run(store::Catalog& catalog, const Finding& findi
   return std::min(static_cast<double>(finding.cost_ns) / static_cast<double>(ran_ns), 1.0);
 }
 
-std::map<Place, Finding> fold(store::Catalog& catalog, const std::vector<Symptom>& symptoms) {
+std::map<Place, Finding> fold(store::Catalog& catalog, const std::deque<Symptom>& symptoms) {
   std::unordered_map<int64_t, int64_t> shape_sites;
   for (store::Statement rows = catalog.database().query("SELECT id, site_id FROM _launch_shapes");
        rows.step();) {
@@ -79,7 +80,8 @@ std::map<Place, Finding> fold(store::Catalog& catalog, const std::vector<Symptom
     finding.to_gpu.add(symptom.to_gpu);
     finding.to_host.add(symptom.to_host);
     finding.cost_ns += symptom.cost_ns;
-    finding.process_ids.push_back(symptom.buffer->process_id);
+    if (finding.process_ids.empty() || finding.process_ids.back() != symptom.buffer->process_id)
+      finding.process_ids.push_back(symptom.buffer->process_id);
     finding.buffer_ids.push_back(symptom.buffer->id);
     for (const Buffer* neighbour : symptom.neighbours) finding.buffer_ids.push_back(neighbour->id);
   }
@@ -152,28 +154,48 @@ std::string processes_line(store::Catalog& catalog, const Finding& finding) {
 
 }  // namespace
 
-void add_findings(store::Database& database) {
-  database.execute("DELETE FROM _findings; DELETE FROM _finding_allocations");
+std::vector<FindingRow> find(const store::Database& database) {
   store::Catalog catalog(database);
   const std::map<int64_t, Buffer> buffers = read_traffic(catalog);
-  const std::vector<Symptom> symptoms = find_symptoms(catalog, buffers);
-
-  store::Statement insert =
-      database.prepare("INSERT INTO _findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-  store::Statement insert_buffer = database.prepare("INSERT INTO _finding_allocations VALUES (?, ?)");
-  int64_t id = 0;
-  for (const Finding& finding : ranked(catalog, fold(catalog, symptoms))) {
-    ++id;
+  const std::deque<Symptom> symptoms = find_symptoms(catalog, buffers);
+  std::vector<FindingRow> rows;
+  for (Finding& finding : ranked(catalog, fold(catalog, symptoms))) {
     Advice advice = advise(Subject(catalog, finding));
     advice.lines.push_back(processes_line(catalog, finding));
     const FindingKind kind = finding.worst->kind;
     const int64_t bytes = finding.to_gpu.bytes + finding.to_host.bytes;
-    insert.run(id, finding.worst->buffer->process_id, word(kind), id_or_null(advice.allocation_id),
-               id_or_null(advice.launch_id), id_or_null(advice.site_id), finding.cost_ns, finding.share,
-               bytes > 0 || kind == FindingKind::first_touch ? std::optional(bytes) : std::nullopt,
-               store::joined_lines(advice.lines), advice.fix, proof(finding, id));
-    for (const int64_t buffer_id : finding.buffer_ids) insert_buffer.run(id, buffer_id);
+    rows.push_back(
+        {.process_id = finding.worst->buffer->process_id,
+         .kind = word(kind),
+         .allocation_id = advice.allocation_id,
+         .launch_id = advice.launch_id,
+         .site_id = advice.site_id,
+         .cost_ns = finding.cost_ns,
+         .share = finding.share,
+         .bytes = bytes > 0 || kind == FindingKind::first_touch ? std::optional(bytes) : std::nullopt,
+         .message = store::joined_lines(advice.lines),
+         .fix = advice.fix,
+         .query = proof(finding, std::ssize(rows) + 1),
+         .allocation_ids = std::move(finding.buffer_ids)});
   }
+  return rows;
+}
+
+void replace_findings(store::Database& database, std::span<const FindingRow> rows) {
+  database.execute("DELETE FROM _findings; DELETE FROM _finding_allocations");
+  store::Statement insert =
+      database.prepare("INSERT INTO _findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  for (int64_t id = 0; const FindingRow& row : rows) {
+    insert.run(++id, row.process_id, row.kind, id_or_null(row.allocation_id), id_or_null(row.launch_id),
+               id_or_null(row.site_id), row.cost_ns, row.share, row.bytes, row.message, row.fix, row.query);
+  }
+  store::BulkWriter writer(database);
+  store::BulkWriter::Table& allocations = writer.table("_finding_allocations");
+  for (int64_t id = 0; const FindingRow& row : rows) {
+    ++id;
+    for (const int64_t allocation_id : row.allocation_ids) allocations.add(id, allocation_id);
+  }
+  writer.finish();
 }
 
 }  // namespace uvmprof::analysis::findings

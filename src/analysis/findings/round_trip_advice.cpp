@@ -20,9 +20,10 @@ std::string other_side(const Subject& subject) {
 std::string traffic_line(const Subject& subject) {
   const Finding& finding = subject.finding;
   if (subject.symptom.round_trips == 0) return {};
-  const char* cost = subject.symptom.kind == FindingKind::thrashing && subject.buffer.thrashing.throttles > 0
-                         ? "which with that waiting took"
-                         : "which took";
+  const char* cost =
+      subject.symptom.kind == FindingKind::thrashing && subject.buffer.thrashing().throttles > 0
+          ? "which with that waiting took"
+          : "which took";
   return fmt::format("{} made the round trip {}. In all {} moved{}.", bytes_text(subject.symptom.trip_bytes),
                      store::times_text(subject.symptom.round_trips),
                      bytes_text(finding.to_gpu.bytes + finding.to_host.bytes),
@@ -164,7 +165,7 @@ Advice advise_on_shared_page(const Subject& subject) {
 }
 
 Advice advise_on_thrashing(const Subject& subject) {
-  const Thrashing& thrashing = subject.buffer.thrashing;
+  const Thrashing& thrashing = subject.buffer.thrashing();
   std::vector<std::string> measures{
       fmt::format("flagged it as thrashing {}", store::times_text(thrashing.detections))};
   if (thrashing.throttles > 0) {

@@ -40,13 +40,13 @@ class Rules {
     const RoundTrips trips = find_round_trips(buffer.visits);
     if (trips.count > 0) {
       note_round_trips(buffer, trips);
-    } else if (buffer.thrashing.detections > 0 && trips.others.empty()) {
+    } else if (buffer.thrashing().detections > 0 && trips.others.empty()) {
       note_thrashing_without_migrations(buffer);
     }
     note_one_way_moves(buffer, trips.others);
   }
 
-  std::vector<Symptom> finish() && {
+  std::deque<Symptom> finish() && {
     pair_neighbours();
     std::erase_if(symptoms_, [](const Symptom& symptom) { return symptom.buffer == nullptr; });
     return std::move(symptoms_);
@@ -152,7 +152,7 @@ class Rules {
     Symptom cycle = symptom_of(FindingKind::ping_pong, buffer, trips.legs);
     cycle.round_trips = trips.count;
     cycle.trip_bytes = trips.distinct_bytes;
-    const Thrashing& thrashing = buffer.thrashing;
+    const Thrashing& thrashing = buffer.thrashing();
     if (cycle.to_gpu.worst().mover == Mover::prefetch && cycle.to_host.worst().mover != Mover::cpu_fault) {
       cycle.kind = FindingKind::wasted_prefetch;
     } else {
@@ -175,11 +175,11 @@ class Rules {
   void note_thrashing_without_migrations(const Buffer& buffer) {
     std::vector<const Visit*> visits;
     for (const Visit& visit : buffer.visits) {
-      if (visit.time.low <= buffer.thrashing.time.high && visit.time.high >= buffer.thrashing.time.low)
+      if (visit.time.low <= buffer.thrashing().time.high && visit.time.high >= buffer.thrashing().time.low)
         visits.push_back(&visit);
     }
     symptoms_.push_back(symptom_of(FindingKind::thrashing, buffer, visits));
-    symptoms_.back().cost_ns += throttled_ns(buffer.thrashing);
+    symptoms_.back().cost_ns += throttled_ns(buffer.thrashing());
   }
 
   // Whether the pages went back to the host before anything was launched that could use them.
@@ -271,12 +271,12 @@ class Rules {
       "SELECT call_ns FROM launches WHERE process_id = ? AND kind != 'prefetch' ORDER BY id");
   std::map<int64_t, std::vector<int64_t>> work_calls_;  // by process
   std::map<int64_t, bool> has_waits_;                   // likewise
-  std::vector<Symptom> symptoms_;
+  std::deque<Symptom> symptoms_;
 };
 
 }  // namespace
 
-std::vector<Symptom> find_symptoms(store::Catalog& catalog, const std::map<int64_t, Buffer>& buffers) {
+std::deque<Symptom> find_symptoms(store::Catalog& catalog, const std::map<int64_t, Buffer>& buffers) {
   Rules rules(catalog);
   for (const auto& [id, buffer] : buffers) rules.examine(buffer);
   return std::move(rules).finish();

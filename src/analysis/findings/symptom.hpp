@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <vector>
@@ -82,7 +83,7 @@ struct Symptom {
   std::vector<const Buffer*> neighbours;  // those that only the host uses, on a shared page
 };
 
-std::vector<Symptom> find_symptoms(store::Catalog& catalog, const std::map<int64_t, Buffer>& buffers);
+std::deque<Symptom> find_symptoms(store::Catalog& catalog, const std::map<int64_t, Buffer>& buffers);
 
 // The symptoms of one place, folded.
 struct Finding {

@@ -12,13 +12,13 @@ namespace {
 // Columns in order, since these loops run once for every group.
 class Columns {
  public:
-  explicit Columns(const store::Statement& statement) : statement_(statement) {}
+  Columns(const store::Statement& statement, int first) : statement_(statement), position_(first) {}
   int64_t next() { return statement_.integer(position_++); }
   bool flag() { return next() != 0; }
 
  private:
   const store::Statement& statement_;
-  int position_ = 0;
+  int position_;
 };
 
 auto identity(const Visit& visit) {
@@ -50,7 +50,7 @@ void add(std::vector<Visit>& visits, const Visit& part) {
 int64_t turn_ns(const Visit& visit) { return visit.to_device_id != 0 ? visit.time.high : visit.time.low; }
 
 void join_parts(std::vector<Visit>& visits) {
-  std::ranges::stable_sort(visits, {}, identity);
+  if (!std::ranges::is_sorted(visits, {}, identity)) std::ranges::stable_sort(visits, {}, identity);
   size_t whole = 0;
   for (const Visit& part : visits) {
     if (whole > 0 && identity(visits[whole - 1]) == identity(part)) {
@@ -68,8 +68,7 @@ class TrafficReader {
   explicit TrafficReader(store::Catalog& catalog) : catalog_(catalog), database_(catalog.database()) {}
 
   std::map<int64_t, Buffer> read() && {
-    read_faults();
-    read_migrations();
+    read_groups();
     read_thrashing();
     const bool has_migrations = !database_.integer(
         "SELECT 1 FROM _coverage WHERE event_kind = 'migration' AND state IN ('not_recorded', 'lossy')");
@@ -90,9 +89,11 @@ class TrafficReader {
   };
 
   Buffer& buffer(int64_t id) {
-    const auto [entry, is_new] = buffers_.try_emplace(id);
-    if (is_new && allocation_.bind(id).step()) {
-      Columns row(allocation_);
+    // Groups mostly come in the order of their buffers.
+    const size_t known = buffers_.size();
+    const auto entry = latest_ = buffers_.try_emplace(latest_, id);
+    if (buffers_.size() > known && allocation_.bind(id).step()) {
+      Columns row(allocation_, 0);
       entry->second = {id,
                        row.next(),
                        row.next(),
@@ -135,72 +136,85 @@ class TrafficReader {
     add(target.visits, visit);
   }
 
-  void read_faults() {
-    for (store::Statement rows = database_.query(analysis_file("findings/fault_groups.sql")); rows.step();) {
-      Columns row(rows);
-      const int64_t process_id = row.next();
-      Visit visit{.mover = row.flag() ? Mover::gpu_fault : Mover::cpu_fault, .certainty = Certainty::certain};
-      const bool is_sampled = row.flag();
-      const bool had_rivals = row.flag();
-      const int64_t allocation_id = row.next();
-      const int64_t candidate_set_id = row.next();
-      visit.launch_id = row.next();
-      visit.shape_id = row.next();
-      visit.site_id = row.next();
-      visit.stack_id = row.next();
-      visit.is_approximate = row.flag();
-      visit.to_device_id = row.next();
-      const bool is_first_touch = row.flag();
-      const int64_t unsynchronized_id = row.next();
-      visit.faults = row.next();
-      visit.wrote = row.flag();
-      visit.service_ns = row.next();
-      visit.time = {row.next(), row.next()};
-      visit.moved = {row.next(), row.next() + 1};
-
-      if (is_sampled) {
-        Sampled& sampled = sampled_[{process_id, had_rivals ? 0 : visit.launch_id}];
-        sampled.times.add({visit.time.low, visit.time.high + 1});
-        sampled.service_ns += visit.service_ns;
-        if (allocation_id != 0) sampled.sightings.emplace_back(allocation_id, visit);
-      } else if (allocation_id != 0) {
-        add_faults(allocation_id, visit, is_first_touch, unsynchronized_id);
-      } else if (const std::vector<int64_t>& ids = owners(candidate_set_id, visit.site_id); !ids.empty()) {
-        if (ids.size() > 1) visit.certainty = Certainty::shared_page;
-        visit.service_ns /= std::ssize(ids);
-        for (const int64_t id : ids) add_faults(id, visit, is_first_touch, unsynchronized_id);
+  // Side by side in time, so that a visit's faults and migrations meet without a sort.
+  void read_groups() {
+    store::Statement faults = database_.query(analysis_file("findings/fault_groups.sql"));
+    store::Statement moves = database_.query(analysis_file("findings/migration_groups.sql"));
+    const auto advance = [](store::Statement& rows) {
+      return rows.step() ? std::optional(rows.integer(0)) : std::nullopt;
+    };
+    for (auto fault_ns = advance(faults), move_ns = advance(moves); fault_ns || move_ns;) {
+      if (fault_ns && (!move_ns || *fault_ns <= *move_ns)) {
+        read_fault_group(*fault_ns, Columns(faults, 1));
+        fault_ns = advance(faults);
+      } else {
+        read_migration_group(*move_ns, Columns(moves, 1));
+        move_ns = advance(moves);
       }
     }
   }
 
-  void read_migrations() {
-    for (store::Statement rows = database_.query(analysis_file("findings/migration_groups.sql"));
-         rows.step();) {
-      Columns row(rows);
-      Buffer& target = buffer(row.next());
-      const bool is_prefetch = row.flag();
-      const bool to_host = row.flag();
-      Visit visit{.mover = is_prefetch ? Mover::prefetch : to_host ? Mover::cpu_fault : Mover::gpu_fault};
-      visit.demanded = !row.flag();
-      visit.launch_id = row.next();
-      visit.shape_id = row.next();
-      visit.site_id = row.next();
-      visit.to_device_id = row.next();
-      visit.from_device_id = row.next();
-      visit.bytes = row.next();
-      visit.refetched_bytes = row.next();
-      visit.copy_ns = row.next();
-      visit.time = {row.next(), row.next()};
-      visit.moved = {row.next(), row.next()};
-      target.first_use_ns = std::min(target.first_use_ns, visit.time.low);
-      add(target.visits, visit);
+  void read_fault_group(int64_t first_ns, Columns row) {
+    const int64_t process_id = row.next();
+    Visit visit{.mover = row.flag() ? Mover::gpu_fault : Mover::cpu_fault, .certainty = Certainty::certain};
+    const bool is_sampled = row.flag();
+    const bool had_rivals = row.flag();
+    const int64_t allocation_id = row.next();
+    const int64_t candidate_set_id = row.next();
+    visit.launch_id = row.next();
+    visit.shape_id = row.next();
+    visit.site_id = row.next();
+    visit.stack_id = row.next();
+    visit.is_approximate = row.flag();
+    visit.to_device_id = row.next();
+    const bool is_first_touch = row.flag();
+    const int64_t unsynchronized_id = row.next();
+    visit.faults = row.next();
+    visit.wrote = row.flag();
+    visit.service_ns = row.next();
+    visit.time = {first_ns, row.next()};
+    visit.moved = {row.next(), row.next() + 1};
+
+    if (is_sampled) {
+      Sampled& sampled = sampled_[{process_id, had_rivals ? 0 : visit.launch_id}];
+      sampled.times.add({visit.time.low, visit.time.high + 1});
+      sampled.service_ns += visit.service_ns;
+      if (allocation_id != 0) sampled.sightings.emplace_back(allocation_id, visit);
+    } else if (allocation_id != 0) {
+      add_faults(allocation_id, visit, is_first_touch, unsynchronized_id);
+    } else if (const std::vector<int64_t>& ids = owners(candidate_set_id, visit.site_id); !ids.empty()) {
+      if (ids.size() > 1) visit.certainty = Certainty::shared_page;
+      visit.service_ns /= std::ssize(ids);
+      for (const int64_t id : ids) add_faults(id, visit, is_first_touch, unsynchronized_id);
     }
+  }
+
+  void read_migration_group(int64_t first_ns, Columns row) {
+    Buffer& target = buffer(row.next());
+    const bool is_prefetch = row.flag();
+    const bool to_host = row.flag();
+    Visit visit{.mover = is_prefetch ? Mover::prefetch : to_host ? Mover::cpu_fault : Mover::gpu_fault};
+    visit.demanded = !row.flag();
+    visit.launch_id = row.next();
+    visit.shape_id = row.next();
+    visit.site_id = row.next();
+    visit.to_device_id = row.next();
+    visit.from_device_id = row.next();
+    visit.bytes = row.next();
+    visit.refetched_bytes = row.next();
+    visit.copy_ns = row.next();
+    visit.time = {first_ns, row.next()};
+    visit.moved = {row.next(), row.next()};
+    target.first_use_ns = std::min(target.first_use_ns, visit.time.low);
+    add(target.visits, visit);
   }
 
   void read_thrashing() {
     store::for_each_row(
         database_.query(analysis_file("findings/thrashing.sql")), [&](const store::NamedRow& row) {
-          Thrashing& thrashing = buffer(row.integer("buffer_id")).thrashing;
+          std::unique_ptr<Thrashing>& thrashed = buffer(row.integer("buffer_id")).thrashed;
+          if (!thrashed) thrashed = std::make_unique<Thrashing>();
+          Thrashing& thrashing = *thrashed;
           const int64_t bytes =
               std::max(row.integer("bytes"), catalog_.process(row.integer("process_id")).page_bytes);
           thrashing.detections += row.integer("detections");
@@ -261,6 +275,7 @@ class TrafficReader {
       "SELECT DISTINCT allocation_id FROM _candidates WHERE candidate_set_id = ? AND NOT excluded "
       "AND allocation_id IS NOT NULL");
   std::map<int64_t, Buffer> buffers_;
+  std::map<int64_t, Buffer>::iterator latest_ = buffers_.end();
   std::map<std::pair<int64_t, int64_t>, std::vector<int64_t>> owners_;  // by candidate set and host line
   std::map<std::pair<int64_t, int64_t>, Sampled> sampled_;              // by process and launch
 };

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "analysis/findings/range.hpp"
@@ -64,11 +65,16 @@ struct Buffer {
   int64_t name_id = 0;
   Range extent;
   Range life;
-  int64_t first_use_ns = INT64_MAX;   // its first migration, or first fault that was not sampled
-  std::vector<Visit> visits;          // a GPU's in the order of their ends, the host's of their starts
-  std::vector<Visit> first_touches;   // a GPU's; `moved` is where they were
-  std::vector<Visit> unsynchronized;  // the host's; the launch is one that it had not waited for
-  Thrashing thrashing;
+  int64_t first_use_ns = INT64_MAX;     // its first migration, or first fault that was not sampled
+  std::vector<Visit> visits;            // a GPU's in the order of their ends, the host's of their starts
+  std::vector<Visit> first_touches;     // a GPU's; `moved` is where they were
+  std::vector<Visit> unsynchronized;    // the host's; the launch is one that it had not waited for
+  std::unique_ptr<Thrashing> thrashed;  // apart, because it is rare and buffers can be millions
+
+  const Thrashing& thrashing() const {
+    static const Thrashing kNone;
+    return thrashed ? *thrashed : kNone;
+  }
 };
 
 // By id. Only buffers with some paging are here.

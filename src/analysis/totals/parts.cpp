@@ -28,17 +28,17 @@ Parts::Parts(const store::Database& database, const store::Statement& summands)
   }
 }
 
-void Parts::add() {
+void Parts::add(std::span<const int64_t> row) {
   if (sum_columns_.empty()) return;
-  std::array<int64_t, kKeys> key{};
-  for (const auto& [position, column] : key_columns_) key[position] = summands_.integer(column);
-  std::vector<int64_t>& sums = sums_.try_emplace(key, sum_columns_.size()).first->second;
+  std::array<uint64_t, kKeys> key{};
+  for (const auto& [position, column] : key_columns_) key[position] = row[column];
+  std::vector<int64_t>& sums = sums_.obtain(key, [&] { return std::vector<int64_t>(sum_columns_.size()); });
   for (size_t index = 0; index < sums.size(); ++index)
-    __builtin_add_overflow(sums[index], summands_.integer(sum_columns_[index]), &sums[index]);
+    __builtin_add_overflow(sums[index], row[sum_columns_[index]], &sums[index]);
 }
 
 void Parts::write() const {
-  if (sums_.empty()) return;
+  if (sums_.size() == 0) return;
   std::string names;
   std::string values;
   const auto add_column = [&](int column, const char* value) {
@@ -53,7 +53,7 @@ void Parts::write() const {
     int at = 0;
     insert.bind();
     for (const auto& [position, column] : key_columns_)
-      sqlite3_bind_int64(insert.handle(), ++at, key[position]);
+      sqlite3_bind_int64(insert.handle(), ++at, static_cast<int64_t>(key[position]));
     for (const int64_t sum : sums) sqlite3_bind_int64(insert.handle(), ++at, sum);
     insert.step();
   }

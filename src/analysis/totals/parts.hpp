@@ -1,10 +1,10 @@
 // Sums summands into temp.summed_parts, a table small enough for SQL to group again in any way.
 #pragma once
 
-#include <array>
-#include <map>
+#include <span>
 #include <vector>
 
+#include "base/flat_map.hpp"
 #include "store/database.hpp"
 
 namespace uvmprof::analysis::totals {
@@ -17,8 +17,8 @@ class Parts {
   // The table's columns are matched to the summands' by name.
   Parts(const store::Database& database, const store::Statement& summands);
 
-  // Adds the summands' current row.
-  void add();
+  // Adds a row of the summands.
+  void add(std::span<const int64_t> row);
   void write() const;
 
  private:
@@ -28,7 +28,7 @@ class Parts {
   const store::Statement& summands_;
   std::vector<std::pair<size_t, int>> key_columns_;  // positions in the key and among the summands
   std::vector<int> sum_columns_;
-  std::map<std::array<int64_t, kKeys>, std::vector<int64_t>> sums_;
+  KeyMap<kKeys, std::vector<int64_t>> sums_;
 };
 
 }  // namespace uvmprof::analysis::totals

@@ -3,70 +3,16 @@
 #include "analysis/totals/totals.hpp"
 
 #include <algorithm>
-#include <bitset>
-#include <map>
 #include <tuple>
-#include <unordered_map>
 #include <vector>
 
-#include "analysis/totals/groupings.hpp"
-#include "analysis/totals/parts.hpp"
+#include "analysis/totals/summands.hpp"
 #include "store/bulk_writer.hpp"
 
 namespace uvmprof::analysis {
 namespace {
 
 using namespace totals;
-
-// An id, or for the rows that hold what has no owner, minus the position of one of these words.
-using Owner = int64_t;
-constexpr std::array<const char*, 6> kAttributions{"linked",  "unknown", "ambiguous",
-                                                   "sampled", "none",    "not_recorded"};
-constexpr Owner kUnknown = -1;
-constexpr Owner kNone = -4;
-constexpr int64_t kSeveralNames = -1;
-
-struct Key {
-  int64_t process;
-  Owner first;
-  Owner second;
-
-  auto operator<=>(const Key&) const = default;  // NOLINT(modernize-use-nullptr)
-};
-
-struct KeyHash {
-  // Neighbouring ids stay in neighbouring buckets, which is the order they come in.
-  size_t operator()(const Key& key) const noexcept {
-    return static_cast<size_t>(key.first) +
-           0x9e3779b9U * (static_cast<size_t>(key.second) + 4099 * static_cast<size_t>(key.process));
-  }
-};
-
-using Sums = std::array<int64_t, kMeasures.size()>;
-
-struct Total {
-  Sums sums{};
-  int64_t name_id = 0;
-
-  void add(const Sums& more) {
-    for (size_t index = 0; index < sums.size(); ++index)
-      __builtin_add_overflow(sums[index], more[index], &sums[index]);
-  }
-};
-
-struct Rollup {
-  Grouping grouping;
-  std::unordered_map<Key, Total, KeyHash> totals;
-  std::bitset<kMeasures.size()> measured;
-};
-
-struct ProcessFacts {
-  uint8_t complete = 0;  // Recorded bits
-  bool sampled = false;
-  int64_t middle_kernel_ns = INT64_MAX;
-};
-
-using Processes = std::map<int64_t, ProcessFacts>;
 
 Processes read_processes(const store::Database& database) {
   Processes processes;
@@ -95,59 +41,6 @@ Processes read_processes(const store::Database& database) {
   return processes;
 }
 
-Owner read_owner(const store::Statement& row, int id_column, int link_column) {
-  if (const int64_t id = row.integer(id_column); id > 0) return id;
-  if (link_column < 0 || row.is_null(link_column)) return kNone;
-  const auto* word = std::ranges::find(kAttributions, row.text(link_column));
-  return word == kAttributions.end() ? kUnknown : kAttributions.begin() - word;
-}
-
-void add_summands(const store::Database& database, const std::string& view, Processes& processes,
-                  std::vector<Rollup>& rollups) {
-  store::Statement row = database.prepare("SELECT * FROM " + view);
-  std::array<int, kNothing + 1> id_columns{};
-  std::array<int, kNothing> link_columns{};
-  for (size_t index = 0; index < kDimensions.size(); ++index) {
-    id_columns[index] = find_column(row, kDimensions[index].id);
-    link_columns[index] = find_column(row, kDimensions[index].link);
-  }
-  std::vector<std::pair<size_t, int>> measure_columns;
-  for (size_t index = 0; index < kMeasures.size(); ++index) {
-    if (const int column = find_column(row, kMeasures[index].name); column >= 0)
-      measure_columns.emplace_back(index, column);
-  }
-  std::vector<Rollup*> fed;
-  for (Rollup& rollup : rollups) {
-    if (id_columns[rollup.grouping.first] < 0 || id_columns[rollup.grouping.second] < 0) continue;
-    fed.push_back(&rollup);
-    for (const auto& [index, column] : measure_columns) rollup.measured.set(index);
-  }
-
-  const int name_column = find_column(row, "name_id");
-  std::array<Owner, kNothing + 1> owners{};
-  Sums sums{};
-  Parts parts(database, row);
-  while (row.step()) {
-    parts.add();
-    const int64_t process = row.integer(0);
-    for (size_t index = 0; index < kHalf; ++index) {
-      if (id_columns[index] >= 0) owners[index] = read_owner(row, id_columns[index], link_columns[index]);
-    }
-    if (id_columns[kHalf] >= 0)
-      owners[kHalf] = row.integer(id_columns[kHalf]) < processes[process].middle_kernel_ns ? 1 : 2;
-    for (const auto& [index, column] : measure_columns) sums[index] = row.integer(column);
-    const int64_t name_id = name_column < 0 ? 0 : row.optional_integer(name_column).value_or(kSeveralNames);
-    for (Rollup* rollup : fed) {
-      Total& total =
-          rollup->totals[{process, owners[rollup->grouping.first], owners[rollup->grouping.second]}];
-      total.add(sums);
-      if (name_id != 0)
-        total.name_id = total.name_id == 0 || total.name_id == name_id ? name_id : kSeveralNames;
-    }
-  }
-  parts.write();
-}
-
 // A range begins after the one around it, so going backwards completes each before it is passed on.
 void add_inner_ranges(const store::Database& database, Rollup& ranges) {
   for (store::Statement row = database.prepare(
@@ -160,19 +53,18 @@ void add_inner_ranges(const store::Database& database, Rollup& ranges) {
 
 struct Ranked {
   std::array<int64_t, 3> savings;  // costs, negated so that the greatest sorts first
-  Key key;
-  const Total* total;
+  const std::pair<const Key, Total>* entry;
 };
 
 std::vector<Ranked> costliest_first(const Rollup& rollup) {
   std::vector<Ranked> ranked;
   ranked.reserve(rollup.totals.size());
-  for (const auto& [key, total] : rollup.totals) {
-    const auto cost = [&sums = total.sums](size_t index) { return std::max<int64_t>(sums[index], 0); };
+  for (const auto& entry : rollup.totals) {
+    const auto cost = [&sums = entry.second.sums](size_t index) { return std::max<int64_t>(sums[index], 0); };
     const int64_t faults = std::max(cost(measure("cpu_faults")), cost(measure("gpu_faults")));
-    ranked.push_back({{-cost(measure("paging_ns")), -cost(measure("migrated_bytes")), -faults}, key, &total});
+    ranked.push_back({{-cost(measure("paging_ns")), -cost(measure("migrated_bytes")), -faults}, &entry});
   }
-  std::ranges::sort(ranked, {}, [](const Ranked& row) { return std::tie(row.savings, row.key); });
+  std::ranges::sort(ranked, {}, [](const Ranked& row) { return std::tie(row.savings, row.entry->first); });
   return ranked;
 }
 
@@ -188,8 +80,8 @@ void write_rollup(store::BulkWriter::Table& table, const Rollup& rollup, Process
   const Grouping& grouping = rollup.grouping;
   int64_t position = 0;
   for (const Ranked& row : costliest_first(rollup)) {
-    const Key& key = row.key;
-    const Total& total = *row.total;
+    const Key& key = row.entry->first;
+    const Total& total = row.entry->second;
     const ProcessFacts& facts = processes[key.process];
     const Owner missing = std::min<Owner>(key.second < 0 ? key.second : key.first, 0);
     const bool named = grouping.uses(kSite) && total.name_id > 0;
@@ -206,7 +98,7 @@ void write_rollup(store::BulkWriter::Table& table, const Rollup& rollup, Process
       if (proven && !untimed(index, total.sums)) figures[kNothing + index] = sum;
     }
     const auto add_row = [&](const auto&... values) {
-      table.add(grouping.name, ++position, key.process, kAttributions[-missing],
+      table.add(grouping.name, ++position, key.process, kAttributions[-missing].data(),
                 named ? std::optional(total.name_id) : std::nullopt,
                 (facts.complete & kAllPaging) == kAllPaging, values...);
     };

@@ -1,0 +1,19 @@
+#include "store/snapshot.hpp"
+
+#include <sqlite3.h>
+
+namespace uvmprof::store {
+
+Snapshot::Snapshot(Database& writer) : writer_(writer) {
+  const std::string path = sqlite3_db_filename(writer.handle(), "main");
+  if (path.empty()) return;
+  // A number, unlike OFF, can be undone inside a transaction.
+  writer.execute("COMMIT; BEGIN; PRAGMA main.cache_spill = 2000000000");
+  reader_.emplace(path, Database::Mode::read_only);
+}
+
+Snapshot::~Snapshot() {
+  sqlite3_exec(writer_.handle(), "PRAGMA main.cache_spill = 1", nullptr, nullptr, nullptr);
+}
+
+}  // namespace uvmprof::store

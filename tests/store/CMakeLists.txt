@@ -1,0 +1,1 @@
+uvmprof_test(store uvmprof_store)

@@ -1,0 +1,46 @@
+#include "store/snapshot.hpp"
+
+#include <gtest/gtest.h>
+
+#include "base/files.hpp"
+#include "support/scratch.hpp"
+
+namespace uvmprof::store {
+namespace {
+
+constexpr const char* kAddFarMoreThanTheCacheHolds =
+    "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500) INSERT INTO t SELECT zeroblob(4000) "
+    "FROM n";
+
+TEST(Snapshot, TheFileStaysAsItWasOnlyWhileTheSnapshotIsRead) {
+  const test::Scratch scratch;
+  const std::string path = scratch.path() + "/a.db";
+  Database writer(path, Database::Mode::read_write);
+  writer.execute(
+      "PRAGMA journal_mode = OFF; PRAGMA cache_size = 10; BEGIN; CREATE TABLE t (x); INSERT INTO t VALUES "
+      "(1)");
+  std::optional<std::string> before;
+  {
+    const Snapshot snapshot(writer);
+    ASSERT_TRUE(snapshot.is_independent());
+    before = read_file(path);
+    writer.execute(kAddFarMoreThanTheCacheHolds);
+    EXPECT_TRUE(read_file(path) == before);
+    EXPECT_EQ(snapshot.reader().integer("SELECT count(*) FROM t"), 1);
+    EXPECT_EQ(writer.integer("SELECT count(*) FROM t"), 501);
+  }
+  writer.execute(kAddFarMoreThanTheCacheHolds);
+  EXPECT_FALSE(read_file(path) == before);
+}
+
+TEST(Snapshot, ADatabaseWithoutAFileIsItsOwnReader) {
+  for (const char* name : {"", ":memory:"}) {
+    Database writer(name, Database::Mode::read_write);
+    const Snapshot snapshot(writer);
+    EXPECT_FALSE(snapshot.is_independent());
+    EXPECT_EQ(&snapshot.reader(), &writer);
+  }
+}
+
+}  // namespace
+}  // namespace uvmprof::store
