@@ -1,10 +1,9 @@
 #include "import/import.hpp"
 
-#include <future>
-
 #include "analysis/conclude.hpp"
 #include "analysis/profile_builder.hpp"
 #include "base/text.hpp"
+#include "base/worker.hpp"
 #include "command.hpp"
 #include "import/trace_file.hpp"
 #include "record/encoding.hpp"
@@ -16,24 +15,32 @@
 namespace uvmprof::cli {
 namespace {
 
-void build_profile(const std::string& path, store::Database& database) {
+constexpr size_t kMostQueuedBuffers = 16;
+
+struct Records {
+  size_t process;
+  record::Buffer buffer;
+};
+
+void build_profile(const std::string& path, import::Order order, store::Database& database) {
   const report::Progress progress("Importing");
   symbols::Symbolizer symbolizer;
   analysis::ProfileBuilder builder(database, symbolizer, {});
   std::vector<analysis::ProfileBuilder::Process> processes;
-  // Reading costs as much as linking, so each buffer is linked while the next is read.
-  record::Buffer linked;
-  std::future<void> linking;
+  // Reading costs as much as linking, so buffers are linked while the next are read.
+  Worker<Records> linker(kMostQueuedBuffers, [&](const Records& records) {
+    if (records.process == processes.size()) processes.push_back(builder.add_process());
+    builder.feed(processes[records.process], records.buffer.bytes());
+  });
+  Records next{};
   const import::ImportedRun run =
-      import::read_trace(path, [&](size_t process, std::span<const std::byte> records) {
-        if (linking.valid()) linking.get();
-        if (process == processes.size()) processes.push_back(builder.add_process());
-        linked.clear();
-        linked.append(records);
-        linking = std::async(std::launch::async,
-                             [&, process] { builder.feed(processes[process], linked.bytes()); });
+      import::read_trace(path, order, [&](size_t process, std::span<const std::byte> records) {
+        next.process = process;
+        next.buffer.clear();
+        next.buffer.append(records);
+        next = linker.submit(std::move(next));
       });
-  linking.get();
+  linker.finish();
   builder.finish({.command = run.command,
                   .host = run.host,
                   .started_at = run.started_at,
@@ -48,11 +55,18 @@ int import_trace(const Arguments& arguments) {
   if (!arguments.has("output")) import::open_trace(path);  // a .nsys-rep gets its advice first
   const std::string output = arguments.required("output");
   store::refuse_input_as_output(output, arguments.operands);
-  store::NewProfile profile(output, arguments.has("force"));
-  build_profile(path, profile.database());
-  profile.publish();
-  report::Terminal(stderr).line("Wrote the profile. Read it with: uvmprof report " +
-                                shell_word(profile.path()));
+  const auto write = [&](import::Order order) {
+    store::NewProfile profile(output, arguments.has("force"));
+    build_profile(path, order, profile.database());
+    profile.publish();
+    report::Terminal(stderr).line("Wrote the profile. Read it with: uvmprof report " +
+                                  shell_word(profile.path()));
+  };
+  try {
+    write(import::Order::as_listed);
+  } catch (const import::NotInOrder&) {
+    write(import::Order::sorted);
+  }
   return 0;
 }
 

@@ -13,12 +13,12 @@ inline constexpr int64_t kLatestNs = int64_t{1} << 62;
 // One row, read from left to right after its time and pid.
 class Event {
  public:
-  Event(const store::Statement& row, int64_t origin_ns) : row_(row), origin_ns_(origin_ns) {}
+  Event(const store::Statement& row, int64_t time, int64_t origin_ns)
+      : row_(row), origin_ns_(origin_ns), time_ns_(since_origin(time)) {}
 
-  int64_t time_ns() const { return time_at(0); }
+  int64_t time_ns() const { return time_ns_; }
   int64_t pid() const { return row_.integer(1); }
 
-  int64_t next_time() { return time_at(column_++); }
   std::optional<int64_t> next_optional() { return row_.optional_integer(column_++); }
   std::string next_text() { return row_.text(column_++); }
 
@@ -26,6 +26,8 @@ class Event {
   Value next() {
     return static_cast<Value>(row_.integer(column_++));
   }
+
+  int64_t next_time() { return since_origin(next()); }
 
   template <typename Enum>
   Enum next_word() {
@@ -47,8 +49,7 @@ class Event {
 
  private:
   // CUPTI gives 0 for a time that it lost, and so do records.
-  int64_t time_at(int column) const {
-    const int64_t time = row_.integer(column);
+  int64_t since_origin(int64_t time) const {
     if (time < -kLatestNs || time > kLatestNs)
       throw Error(fmt::format("an event has the impossible time {}", time));
     return time == 0 ? 0 : time - origin_ns_;
@@ -56,6 +57,7 @@ class Event {
 
   const store::Statement& row_;
   int64_t origin_ns_;
+  int64_t time_ns_;
   int column_ = 2;
 };
 

@@ -21,43 +21,35 @@ constexpr size_t kMostProcesses = 65536;
 struct Stream {
   store::Statement row;
   EventAdder add;
-  int64_t time = 0;  // of the row, as in the file
+  Order order;
+  int64_t time = INT64_MIN;  // of the row, as in the file
 
   bool advance() {
     if (!row.step()) return false;
-    time = row.integer(0);
+    const int64_t before = std::exchange(time, row.integer(0));
+    if (time < before && order == Order::as_listed) throw NotInOrder();
     return true;
   }
 };
 
-bool is_in_order(const store::Database& trace, std::string_view view) {
-  int64_t last = INT64_MIN;
-  for (auto row = trace.prepare(fmt::format("SELECT start FROM {}", view)); row.step();) {
-    const int64_t start = row.integer(0);
-    if (start < last) return false;
-    last = start;
-  }
-  return true;
-}
-
 // Those that have a row, in the order that settles ties: a cause before its effect.
-std::vector<Stream> open_streams(const store::Database& trace) {
+std::vector<Stream> open_streams(const store::Database& trace, Order bulk_order) {
   std::vector<Stream> streams;
-  const auto open = [&](std::string_view rows, EventAdder add) {
-    Stream stream{trace.prepare(fmt::format("SELECT * FROM {}", rows)), add};
+  const auto open = [&](std::string_view rows, EventAdder add, Order order = Order::sorted) {
+    Stream stream{trace.prepare(fmt::format("SELECT * FROM {}", rows)), add, order};
     if (stream.advance()) streams.push_back(std::move(stream));
   };
-  const auto sorted = [&](const std::string& view) {
-    return is_in_order(trace, view) ? view : view + " ORDER BY start";
+  const auto open_bulk = [&](const std::string& view, EventAdder add) {
+    open(bulk_order == Order::sorted ? view + " ORDER BY start" : view, add, bulk_order);
   };
   open("wait_events", add_wait);
   open("range_events", add_range);
   open("memory_events", add_memory);
   open("launch_events", add_launch);
-  open(sorted("cpu_fault_events"), add_cpu_fault);
-  open(sorted("gpu_fault_events"), add_gpu_fault);
-  open(sorted("migration_events"), add_migration);
-  open(sorted("paging_events"), add_paging);
+  open_bulk("cpu_fault_events", add_cpu_fault);
+  open_bulk("gpu_fault_events", add_gpu_fault);
+  open_bulk("migration_events", add_migration);
+  open("paging_events", add_paging);
   return streams;
 }
 
@@ -70,10 +62,11 @@ class Processes {
   const std::string& first_command() const { return processes_.front().command(); }
 
   void add(const Event& event, const Stream& stream) {
-    const auto [entry, is_new] = numbers_.try_emplace(event.pid(), processes_.size());
+    const int64_t pid = event.pid();
+    const auto [entry, is_new] = numbers_.try_emplace(pid, processes_.size());
     if (numbers_.size() > kMostProcesses)
       throw Error(fmt::format("it has over {} processes", kMostProcesses));
-    if (is_new) processes_.emplace_back(tables_, event.pid(), event.time_ns());
+    if (is_new) processes_.emplace_back(tables_, pid, event.time_ns());
     ProcessRecords& process = processes_[entry->second];
     const size_t before = process.buffer().size();
     stream.add(event, process);
@@ -100,16 +93,16 @@ class Processes {
   size_t held_bytes_ = 0;
 };
 
-ImportedRun read_events(const store::Database& trace, const RecordSink& sink) {
+ImportedRun read_events(const store::Database& trace, Order order, const RecordSink& sink) {
   auto run = trace.query("SELECT origin_ns, tool, tool_version, host, started_at, duration_ns FROM in_run");
   run.step();
   const int64_t origin_ns = std::clamp<int64_t>(run.integer(0), 0, kLatestNs - 1);
 
   Processes processes(trace, sink);
   int64_t last_ns = 0;
-  for (std::vector<Stream> streams = open_streams(trace); !streams.empty();) {
+  for (std::vector<Stream> streams = open_streams(trace, order); !streams.empty();) {
     const auto first = std::ranges::min_element(streams, {}, &Stream::time);
-    const Event event(first->row, origin_ns);
+    const Event event(first->row, first->time, origin_ns);
     processes.add(event, *first);
     last_ns = event.time_ns();
     if (!first->advance()) streams.erase(first);
@@ -131,10 +124,10 @@ ImportedRun read_events(const store::Database& trace, const RecordSink& sink) {
 
 }  // namespace
 
-ImportedRun read_trace(const std::string& path, const RecordSink& sink) {
+ImportedRun read_trace(const std::string& path, Order order, const RecordSink& sink) {
   const store::Database trace = open_trace(path);
   try {
-    return read_events(trace, sink);
+    return read_events(trace, order, sink);
   } catch (const Error& error) {
     throw Error(fmt::format("cannot import {}: {}", path, error.what()),
                 error.next_step().empty() ? "Export or copy it again." : error.next_step());

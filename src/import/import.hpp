@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <optional>
 #include <span>
@@ -23,7 +24,14 @@ struct ImportedRun {
 // are numbered from 0 in the order of their first call.
 using RecordSink = std::function<void(size_t process, std::span<const std::byte> records)>;
 
+// Faults and migrations are the bulk of a file, and are nearly always listed in time order. Checking that
+// beforehand would read them twice.
+enum class Order : uint8_t { as_listed, sorted };
+
+// They were not. The records so far are of no use, and the file has to be read again with Order::sorted.
+struct NotInOrder : std::exception {};
+
 // Reads an Nsight Systems SQLite export or an nvprof file. Any other content ends in an Error.
-ImportedRun read_trace(const std::string& path, const RecordSink& sink);
+ImportedRun read_trace(const std::string& path, Order order, const RecordSink& sink);
 
 }  // namespace uvmprof::import

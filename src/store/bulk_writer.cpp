@@ -13,9 +13,8 @@ constexpr size_t kMostQueuedBatches = 32;
 
 }  // namespace
 
-BulkWriter::BulkWriter(Database& database) : database_(database), thread_([this] { work(); }) {}
-
-BulkWriter::~BulkWriter() { stop(); }
+BulkWriter::BulkWriter(Database& database)
+    : database_(database), inserter_(kMostQueuedBatches, [this](const Table::Rows& rows) { insert(rows); }) {}
 
 BulkWriter::Table& BulkWriter::table(const std::string& name, const std::string& on_conflict) {
   Table& table = tables_.emplace_back();
@@ -32,58 +31,18 @@ BulkWriter::Table& BulkWriter::numbered_table(const std::string& name, int64_t h
 }
 
 void BulkWriter::submit(Table& table) {
-  Table::Rows rows = std::exchange(table.rows_, {});
-  rows.table = &table;
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return queue_.size() < kMostQueuedBatches || failure_; });
-  if (failure_) std::rethrow_exception(failure_);
-  queue_.push_back(std::move(rows));
-  if (!spare_cells_.empty()) {
-    table.rows_.cells = std::move(spare_cells_.back());
-    spare_cells_.pop_back();
-  }
-  changed_.notify_all();
-}
-
-void BulkWriter::stop() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  changed_.notify_all();
-  if (thread_.joinable()) thread_.join();
-  statements_.clear();
+  table.rows_.table = &table;
+  table.rows_ = inserter_.submit(std::exchange(table.rows_, {}));
+  table.rows_.cells.clear();
+  table.rows_.texts.clear();
 }
 
 void BulkWriter::finish() {
   for (Table& table : tables_) {
     if (!table.rows_.cells.empty()) submit(table);
   }
-  stop();
-  if (failure_) std::rethrow_exception(failure_);
-}
-
-void BulkWriter::work() {
-  std::unique_lock lock(mutex_);
-  for (;;) {
-    changed_.wait(lock, [this] { return !queue_.empty() || stopping_; });
-    if (queue_.empty()) return;
-    Table::Rows rows = std::move(queue_.front());
-    queue_.pop_front();
-    changed_.notify_all();
-    lock.unlock();
-    try {
-      insert(rows);
-    } catch (...) {
-      lock.lock();
-      failure_ = std::current_exception();
-      changed_.notify_all();
-      return;
-    }
-    rows.cells.clear();
-    lock.lock();
-    spare_cells_.push_back(std::move(rows.cells));
-  }
+  inserter_.finish();
+  statements_.clear();
 }
 
 BulkWriter::Insert& BulkWriter::statement(const Table::Rows& rows, size_t count) {

@@ -2,16 +2,13 @@
 #pragma once
 
 #include <concepts>
-#include <condition_variable>
 #include <deque>
-#include <exception>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 #include <vector>
 
+#include "base/worker.hpp"
 #include "store/database.hpp"
 
 namespace uvmprof::store {
@@ -74,7 +71,6 @@ class BulkWriter {
 
   // The database is the writer's alone from the first row until finish() returns.
   explicit BulkWriter(Database& database);
-  ~BulkWriter();
 
   // `on_conflict` is an upsert clause, if the table needs one.
   Table& table(const std::string& name, const std::string& on_conflict = {});
@@ -92,22 +88,13 @@ class BulkWriter {
   };
 
   void submit(Table& table);
-  void stop();
-  void work();
   void insert(const Table::Rows& rows);
   Insert& statement(const Table::Rows& rows, size_t count);
 
   Database& database_;
   std::deque<Table> tables_;
   std::map<std::pair<const Table*, size_t>, Insert> statements_;
-
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<Table::Rows> queue_;
-  std::vector<std::vector<Table::Cell>> spare_cells_;
-  bool stopping_ = false;
-  std::exception_ptr failure_;
-  std::thread thread_;
+  Worker<Table::Rows> inserter_;
 };
 
 }  // namespace uvmprof::store

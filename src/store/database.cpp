@@ -64,7 +64,8 @@ std::string_view Statement::view(int column) const {
 }
 
 std::optional<int64_t> Statement::optional_integer(int column) const {
-  return is_null(column) ? std::nullopt : std::optional(integer(column));
+  const int64_t value = integer(column);
+  return value == 0 && is_null(column) ? std::nullopt : std::optional(value);
 }
 
 void Statement::reset() { sqlite3_reset(handle()); }
@@ -90,6 +91,8 @@ void Statement::bind_at(int position, std::string_view value) {
 void Database::Close::operator()(sqlite3* handle) const { sqlite3_close_v2(handle); }
 
 Database::Database(const std::string& path, Mode mode) {
+  // Its statistics would put every allocation of every connection behind one lock.
+  [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   const int access =
       mode == Mode::read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   // Immutable, so that reading a file never makes a lock or a side file beside it.

@@ -112,6 +112,21 @@ TEST_F(Import, KeepsProcessesAndTotalsAcrossManyBuffers) {
       "7,-,10000,40960000; 8,3,10000,40960000");
 }
 
+TEST_F(Import, ARowOutOfOrderLateInTheFileChangesNothing) {
+  const auto migrations = [&](const std::string& order) {
+    import_nsight(R"(
+        INSERT INTO CUPTI_ACTIVITY_KIND_MEMCPY
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
+        SELECT 4000000 + 10 * i, 4000005 + 10 * i, 0, 0, 0, 0, 7 << 24, 4096, 11, 1, 4096 * i FROM n ORDER BY )" +
+                  order);
+    return out("SELECT count(*), sum(id * address), (SELECT count(*) FROM runs) FROM migrations");
+  };
+  const std::string in_order = migrations("i");
+  const std::vector<std::string> before = files();
+  EXPECT_EQ(migrations("i = 1, i"), in_order);
+  EXPECT_EQ(files(), before);
+}
+
 TEST_F(Import, LinksAnNvprofFile) {
   make("nvprof_file");
   ASSERT_EQ(uvmprof("import in -o out").code, 0);
@@ -189,7 +204,7 @@ TEST_F(Import, ADamagedFileEndsInRecordsOrAnError) {
     for (int byte = 0; byte < 4; ++byte) damaged[random() % damaged.size()] = static_cast<char>(random());
     write("in", damaged);
     try {
-      import::read_trace(path("in"), [](size_t, std::span<const std::byte> records) {
+      import::read_trace(path("in"), import::Order::sorted, [](size_t, std::span<const std::byte> records) {
         EXPECT_EQ(record::for_each_record(records, [](record::View) {}), records.size());
     });
   }

@@ -61,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   file.execute("COMMIT");
   test::make_profile([&](analysis::ProfileBuilder& builder) {
     std::vector<analysis::ProfileBuilder::Process> processes;
-    import::read_trace(path, [&](size_t process, std::span<const std::byte> records) {
+    import::read_trace(path, import::Order::sorted, [&](size_t process, std::span<const std::byte> records) {
       if (process == processes.size()) processes.push_back(builder.add_process());
     builder.feed(processes[process], records);
   });

@@ -5,6 +5,7 @@ namespace {
 
 // A terabyte: past that, new blocks are not followed, and faults on them get no launch.
 constexpr size_t kMostBlocks = 1 << 19;
+constexpr size_t kTakersWorthPruning = 32;
 
 }  // namespace
 
@@ -21,7 +22,7 @@ void Residency::for_each_block(AddressRange range, Visitor visit) {
 
 uint16_t Residency::Block::index_of(const AttributionPtr& taker) {
   if (takers.back() == taker) return static_cast<uint16_t>(takers.size() - 1);
-  if (takers.size() == takers.capacity() && takers.size() >= 8) {
+  if (takers.size() == takers.capacity() && takers.size() >= kTakersWorthPruning) {
     // Drops those that no page refers to any more.
     std::vector<AttributionPtr> kept{nullptr};
     std::vector<uint16_t> renumbered(takers.size());
@@ -32,7 +33,7 @@ uint16_t Residency::Block::index_of(const AttributionPtr& taker) {
       }
       index = renumbered[index];
     }
-    kept.reserve(std::max<size_t>(8, 2 * kept.size()));
+    kept.reserve(std::max(kTakersWorthPruning, 2 * kept.size()));
     takers = std::move(kept);
   }
   takers.push_back(taker);

@@ -27,7 +27,7 @@ SELECT c.end AS time_ns, w.pid, c.start, context, stream, whole_context, thread,
 FROM in_waits w CROSS JOIN in_calls c ON c.pid = w.pid AND c.correlation = w.correlation
 ORDER BY time_ns;
 
--- These four are the bulk of a file and usually in order already, so the reader sorts them only if it must.
+-- These three are the bulk of a file and usually in order already, so the reader sorts them only if it must.
 CREATE TEMP VIEW cpu_fault_events AS
 SELECT start, pid, address, access, function, module, file, line FROM in_cpu_faults;
 
@@ -38,7 +38,7 @@ CREATE TEMP VIEW migration_events AS
 SELECT start, pid, end, address, bytes, from_device, to_device, cause FROM in_migrations;
 
 CREATE TEMP VIEW paging_events AS
-SELECT start, pid, kind, address, bytes, device, cause FROM in_paging;
+SELECT start, pid, kind, address, bytes, device, cause FROM in_paging ORDER BY start;
 
 -- The kinds of event that the file shows were recorded: it has one, or lists the option that records them.
 CREATE TEMP TABLE present AS
