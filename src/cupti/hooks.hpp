@@ -23,6 +23,7 @@ struct Call {
   const CUpti_CallbackData* data = nullptr;
   bool per_thread_stream = false;     // a _ptsz or _ptds variant, where the null stream is the thread's own
   int64_t entry_ns = 0;               // set by the hooks that need it
+  record::StackId stack{};            // likewise
   bool launched = false;              // a Launch record was written
   bool captured = false;              // it made a graph node, so nothing runs now
   std::vector<NamedValue> arguments;  // worth showing if the call fails

@@ -30,7 +30,7 @@ struct Events {
 };
 
 void record_synchronize(const Call& call, const RecordedEvent& covered) {
-  const record::StackId stack = current_stack();
+  const record::StackId stack = call.stack != record::StackId{} ? call.stack : current_stack();
   recorder().add(record::Synchronize{.time_ns = record::now_ns(),
                                      .call_ns = call.entry_ns,
                                      .covers_ns = covered.time_ns,
@@ -43,6 +43,13 @@ void record_synchronize(const Call& call, const RecordedEvent& covered) {
 struct Timed {
   static void entry(Call& call) { call.entry_ns = record::now_ns(); }
 };
+
+// Before a wait the GPU is still busy, so reading the stack then delays nothing. A query may be one of
+// millions.
+void before_blocking(Call& call) {
+  call.stack = current_stack();
+  Timed::entry(call);
+}
 
 template <typename Parameters>
 struct CreateStream {
@@ -63,10 +70,15 @@ struct CreateStream {
 };
 
 template <typename Parameters>
-struct WaitForStream : Timed {
+struct QueryStream : Timed {
   static void success(Call& call) {
     record_wait(call, stream_id(call, call.parameters<Parameters>().hStream));
   }
+};
+
+template <typename Parameters>
+struct WaitForStream : QueryStream<Parameters> {
+  static void entry(Call& call) { before_blocking(call); }
 };
 
 void wait_for_context(Call& call, CUcontext context) {
@@ -76,7 +88,8 @@ void wait_for_context(Call& call, CUcontext context) {
 }
 
 template <typename Parameters>
-struct WaitForNamedContext : Timed {
+struct WaitForNamedContext {
+  static void entry(Call& call) { before_blocking(call); }
   static void success(Call& call) { wait_for_context(call, call.parameters<Parameters>().ctx); }
 };
 
@@ -100,12 +113,17 @@ std::optional<RecordedEvent> take_event(CUevent event) {
 }
 
 template <typename Parameters>
-struct WaitForEvent : Timed {
+struct QueryEvent : Timed {
   static void success(Call& call) {
     const std::optional<RecordedEvent> event = take_event(call.parameters<Parameters>().hEvent);
     // An event recorded again while this call waited says nothing about the newer work.
     if (event && event->time_ns < call.entry_ns) record_synchronize(call, *event);
   }
+};
+
+template <typename Parameters>
+struct WaitForEvent : QueryEvent<Parameters> {
+  static void entry(Call& call) { before_blocking(call); }
 };
 
 template <typename Parameters>
@@ -149,13 +167,13 @@ void add_stream_hooks(Hooks& hooks) {
   UVMPROF_HOOK(hooks, cuStreamCreate, CreateStream);
   UVMPROF_HOOK(hooks, cuStreamCreateWithPriority, CreateStream);
   UVMPROF_HOOK_BOTH(hooks, cuStreamSynchronize, ptsz, WaitForStream);
-  UVMPROF_HOOK_BOTH(hooks, cuStreamQuery, ptsz, WaitForStream);
+  UVMPROF_HOOK_BOTH(hooks, cuStreamQuery, ptsz, QueryStream);
   UVMPROF_HOOK_BOTH(hooks, cuEventRecord, ptsz, RecordEvent);
   UVMPROF_HOOK_BOTH(hooks, cuEventRecordWithFlags, ptsz, RecordEvent);
   UVMPROF_HOOK(hooks, cuEventSynchronize, WaitForEvent);
-  UVMPROF_HOOK(hooks, cuEventQuery, WaitForEvent);
+  UVMPROF_HOOK(hooks, cuEventQuery, QueryEvent);
   UVMPROF_HOOK(hooks, cuEventDestroy_v2, DestroyEvent);
-  hooks.add(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, "cuCtxSynchronize", Timed::entry,
+  hooks.add(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, "cuCtxSynchronize", before_blocking,
             [](Call& call) { wait_for_context(call, nullptr); });
 #if CUDA_VERSION >= 13000
   UVMPROF_HOOK(hooks, cuCtxSynchronize_v2, WaitForNamedContext);

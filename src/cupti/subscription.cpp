@@ -59,6 +59,7 @@ void on_driver_call(const Hook& hook, const CUpti_CallbackData& data) {
   if (data.callbackSite == CUPTI_API_ENTER) {
     call.per_thread_stream = hook.per_thread_stream;
     call.launched = call.captured = false;
+    call.stack = {};
     call.arguments.clear();
     if (hook.on_entry != nullptr) hook.on_entry(call);
     return;
