@@ -1,9 +1,10 @@
 // Unwinding takes microseconds and a launch can spare tens of nanoseconds, so each stack is unwound once.
 //
 // From a given stack pointer, a return address fixes the size of its frame and so where the next return
-// address is stored. The stacks seen so far form a radix tree in which each node says which stack slots to
-// read; following it costs one load a frame. A stack whose return addresses are not where the unwinder
-// says (a signal frame, another architecture) is unwound every time.
+// address is stored. A frame with a frame pointer may have grown by alloca, and is fixed by that pointer,
+// which an inner frame has saved. The stacks seen so far form a radix tree in which each node says which of
+// those slots to read, at one load each. A stack whose words are not where the unwinder says (a signal frame,
+// another architecture) is unwound every time.
 #include "cupti/call_stacks.hpp"
 
 #include <unwind.h>
@@ -24,27 +25,32 @@ constexpr size_t kMostFrames = 64;
 constexpr size_t kMostNodes = 1 << 15;
 constexpr size_t kMostKnownStacks = 1 << 16;
 
-struct Frame {
-  uint64_t return_address;
+struct Word {
+  uint64_t value;
   const uint64_t* slot;
 
-  bool operator==(const Frame&) const = default;
+  bool operator==(const Word&) const = default;
+};
+
+struct Frame {
+  Word return_address;  // into this frame's function; the frame lies above its slot
+  uint64_t frame_pointer;
 };
 
 struct Node {
-  std::vector<Frame> shared;            // by all the stacks that come through here
+  std::vector<Word> shared;             // by all the stacks that come through here
   const uint64_t* next_slot = nullptr;  // where they part; null if there is one, whose answer this is
   uint32_t answer = 0;
-  std::vector<std::pair<uint64_t, Node*>> callers;  // sorted by return address
+  std::vector<std::pair<uint64_t, Node*>> callers;  // sorted by the value there
 
-  auto position(uint64_t return_address) {
-    return std::lower_bound(callers.begin(), callers.end(), return_address,
-                            [](const auto& caller, uint64_t address) { return caller.first < address; });
+  auto position(uint64_t value) {
+    return std::lower_bound(callers.begin(), callers.end(), value,
+                            [](const auto& caller, uint64_t wanted) { return caller.first < wanted; });
   }
 
-  Node* caller(uint64_t return_address) {
-    const auto found = position(return_address);
-    return found != callers.end() && found->first == return_address ? found->second : nullptr;
+  Node* caller(uint64_t value) {
+    const auto found = position(value);
+    return found != callers.end() && found->first == value ? found->second : nullptr;
   }
 };
 
@@ -66,9 +72,17 @@ struct KnownStacks {
 // Slots belong to other frames, which a sanitizer would call out of bounds.
 __attribute__((no_sanitize("address", "thread"))) uint64_t read_slot(const uint64_t* slot) { return *slot; }
 
-bool is_on_stack(const std::vector<Frame>& frames) {
-  return std::ranges::all_of(
-      frames, [](const Frame& frame) { return read_slot(frame.slot) == frame.return_address; });
+bool is_on_stack(const std::vector<Word>& words) {
+  return std::ranges::all_of(words, [](const Word& word) { return read_slot(word.slot) == word.value; });
+}
+
+uint64_t frame_pointer([[maybe_unused]] _Unwind_Context* context) {
+#ifdef __x86_64__
+  constexpr int kRbp = 6;
+  return _Unwind_GetGR(context, kRbp);
+#else
+  return 0;
+#endif
 }
 
 // The frames above `base`, which is inside the frame of the function that asks.
@@ -81,13 +95,43 @@ std::vector<Frame> unwind(const uint64_t* base) {
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* state) {
         Walk& walk = *static_cast<Walk*>(state);
-        const Frame frame{_Unwind_GetIP(context),
-                          reinterpret_cast<const uint64_t*>(_Unwind_GetCFA(context)) - 1};
-        if (frame.return_address != 0 && frame.slot >= walk.base) walk.frames.push_back(frame);
+        const Word word{_Unwind_GetIP(context),
+                        reinterpret_cast<const uint64_t*>(_Unwind_GetCFA(context)) - 1};
+        if (word.value != 0 && word.slot >= walk.base) walk.frames.push_back({word, frame_pointer(context)});
         return walk.frames.size() < kMostFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
       },
       &walk);
   return std::move(walk.frames);
+}
+
+// Where the last frame's pointer is kept: near the top of the first frame inside it that has another value.
+const uint64_t* saved_frame_pointer(const uint64_t* base, std::span<const Frame> frames) {
+  constexpr ptrdiff_t kMostSavedRegisters = 16;
+  const uint64_t pointer = frames.back().frame_pointer;
+  size_t caller = frames.size() - 1;
+  while (caller > 0 && frames[caller - 1].frame_pointer == pointer) --caller;
+  const uint64_t* top = frames[caller].return_address.slot;
+  const uint64_t* bottom = caller > 0 ? frames[caller - 1].return_address.slot : base;
+  for (const uint64_t* slot = top - 1; slot >= bottom && top - slot <= kMostSavedRegisters; --slot) {
+    if (read_slot(slot) == pointer) return slot;
+  }
+  return nullptr;
+}
+
+// The words that show a stack to be this one, each found through those before it. Empty if there are none
+// such.
+std::vector<Word> identifying_words(const uint64_t* base, std::span<const Frame> frames) {
+  std::vector<Word> words;
+  for (size_t index = 0; index < frames.size(); ++index) {
+    const Word& return_address = frames[index].return_address;
+    if (read_slot(return_address.slot) != return_address.value) return {};
+    if (index > 0 && frames[index - 1].frame_pointer == reinterpret_cast<uint64_t>(return_address.slot - 1)) {
+      words.push_back({frames[index - 1].frame_pointer, saved_frame_pointer(base, frames.first(index))});
+      if (words.back().slot == nullptr) return {};
+    }
+    words.push_back(return_address);
+  }
+  return words;
 }
 
 record::StackId journal_stack(const std::vector<uint64_t>& addresses) {
@@ -103,28 +147,28 @@ record::StackId journal_stack(const std::vector<uint64_t>& addresses) {
   return entry->second;
 }
 
-// Makes a node part after its first `kept` frames.
+// Makes a node part after its first `kept` words.
 void split(ThreadStacks& stacks, Node& node, size_t kept) {
   Node rest = std::exchange(node, {});
   const auto parting = rest.shared.begin() + static_cast<ptrdiff_t>(kept);
   node = {.shared = {rest.shared.begin(), parting}, .next_slot = parting->slot};
-  Node& branch = stacks.extend(node, parting->return_address);
+  Node& branch = stacks.extend(node, parting->value);
   rest.shared.erase(rest.shared.begin(), parting + 1);
   branch = std::move(rest);
 }
 
-void remember(ThreadStacks& stacks, const uint64_t* base, std::span<const Frame> frames, uint32_t answer) {
+void remember(ThreadStacks& stacks, const uint64_t* base, std::span<const Word> words, uint32_t answer) {
   if (stacks.nodes.size() > kMostNodes) stacks = {};
   Node* node = &stacks.extend(stacks.by_stack_pointer, reinterpret_cast<uint64_t>(base));
   for (;;) {
-    const size_t same = std::ranges::mismatch(frames, node->shared).in1 - frames.begin();
+    const size_t same = std::ranges::mismatch(words, node->shared).in1 - words.begin();
     if (same < node->shared.size()) split(stacks, *node, same);
-    // Either the node is new, or a frame uses alloca and what was learnt beyond it no longer holds.
-    if (same == frames.size() || node->next_slot != frames[same].slot) break;
-    node = &stacks.extend(*node, frames[same].return_address);
-    frames = frames.subspan(same + 1);
+    // Either the node is new, or other code has been loaded there and what was learnt no longer holds.
+    if (same == words.size() || node->next_slot != words[same].slot) break;
+    node = &stacks.extend(*node, words[same].value);
+    words = words.subspan(same + 1);
   }
-  *node = {.shared = {frames.begin(), frames.end()}, .answer = answer};
+  *node = {.shared = {words.begin(), words.end()}, .answer = answer};
 }
 
 // Each type of question has a tree of its own.
@@ -140,9 +184,10 @@ __attribute__((noinline)) uint32_t answer_for_stack(const Question& ask) {
 
   const std::vector<Frame> frames = unwind(base);
   std::vector<uint64_t> addresses;
-  for (const Frame& frame : frames) addresses.push_back(frame.return_address);
+  for (const Frame& frame : frames) addresses.push_back(frame.return_address.value);
   const auto answer = static_cast<uint32_t>(ask(addresses));
-  if (is_on_stack(frames)) remember(stacks, base, frames, answer);
+  if (const std::vector<Word> words = identifying_words(base, frames); !words.empty())
+    remember(stacks, base, words, answer);
   return answer;
 }
 

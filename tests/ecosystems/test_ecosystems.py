@@ -131,6 +131,16 @@ class Annotations(Recorded):
         self.assertEqual(tuples(profile, query), expected)
         self.assertEqual(tuples(profile, RANGES), [("setup", None, True)])
 
+    def test_remembered_stacks_are_never_mixed_up(self):
+        profile = self.record(BUILT / "call_paths")
+        paths = {}
+        for stack, function in tuples(profile, "SELECT stack_id, function FROM frames ORDER BY 1, depth"):
+            if function in ("via_a", "via_b", "via_c"):
+                paths[stack] = paths.get(stack, "") + function[-1]
+        blocks = tuples(profile, "SELECT name, stack_id FROM allocations")
+        self.assertEqual(len(blocks), 3000)
+        self.assertEqual([(name, paths[stack]) for name, stack in blocks if name != paths[stack]], [])
+
     def test_python_module(self):
         script = """if True:
             import contextlib, uvmprof
