@@ -5,10 +5,11 @@
 
 #include "base/error.hpp"
 #include "import/process_records.hpp"
+#include "record/clock.hpp"
 
 namespace uvmprof::import {
 
-inline constexpr int64_t kLatestNs = int64_t{1} << 62;
+using record::kLatestNs;
 
 // One row, read from left to right after its time and pid.
 class Event {
@@ -50,7 +51,7 @@ class Event {
  private:
   // CUPTI gives 0 for a time that it lost, and so do records.
   int64_t since_origin(int64_t time) const {
-    if (time < -kLatestNs || time > kLatestNs)
+    if (time < -kLatestNs || time >= kLatestNs)
       throw Error(fmt::format("an event has the impossible time {}", time));
     return time == 0 ? 0 : time - origin_ns_;
   }

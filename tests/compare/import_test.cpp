@@ -185,6 +185,7 @@ TEST_F(Import, RefusesWhatItCannotReadAndWritesNothing) {
            {"ALTER TABLE CUPTI_ACTIVITY_KIND_MEMCPY RENAME bytes TO size",
             "CUPTI_ACTIVITY_KIND_MEMCPY has no column bytes"},
            {"UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET bytes = -1", "impossible size"},
+           {"UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET start = 1 << 61", "impossible time"},
            {"UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET deviceId = 70000", "GPU number 70000"}}) {
     make("nsight_export", changes);
     expect_refused(cause);

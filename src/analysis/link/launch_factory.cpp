@@ -1,17 +1,18 @@
 #include "analysis/link/launch_factory.hpp"
 
+#include "record/clock.hpp"
+
 namespace uvmprof::analysis {
 namespace {
 
+using record::kLatestNs;
 using record::LaunchKind;
 using record::Outcome;
-
-constexpr int64_t kLatestTimeNs = int64_t{1} << 62;
 
 // Both are 0 after a GPU fault, and the end is 0 for work that was still running.
 bool has_times(const record::Execution& execution) {
   return execution.outcome == Outcome::ran && execution.start_ns > 0 &&
-         execution.end_ns >= execution.start_ns && execution.end_ns < kLatestTimeNs;
+         execution.end_ns >= execution.start_ns && execution.end_ns < kLatestNs;
 }
 
 // One call can be carried out as several operations.
@@ -98,7 +99,7 @@ void LaunchFactory::make(const record::Launch& call, std::span<const record::Arg
   // A blocking copy that the CPU carried out has no record of its own.
   const auto returned = outcome(Outcome::returned);
   if (returned != executions.end() && !launch.end_ns) {
-    launch.done_ns = std::clamp(returned->end_ns, call.time_ns, kLatestTimeNs);
+    launch.done_ns = std::clamp(returned->end_ns, call.time_ns, kLatestNs);
   }
 }
 

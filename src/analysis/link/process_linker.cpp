@@ -9,8 +9,6 @@ using namespace record;
 
 // How long past the watermark an event waits for a record that was expected and has not come.
 constexpr int64_t kPatienceNs = 2 * kSecond;
-// Only a damaged record is later, and arithmetic on such a time could overflow.
-constexpr int64_t kLatestEventNs = int64_t{1} << 61;
 constexpr size_t kMostAttributions = 1 << 15;
 
 }  // namespace
@@ -18,7 +16,7 @@ constexpr size_t kMostAttributions = 1 << 15;
 void ProcessLinker::accept(View view) {
   view.visit([&]<typename Record>(const Record& record, const auto&... tail) {
     if constexpr (Event<Record>) {
-      if (record.time_ns >= 0 && record.time_ns < kLatestEventNs) order_.add(view);
+      if (record.time_ns >= 0 && record.time_ns < kLatestNs) order_.add(view);
     } else if constexpr (std::is_same_v<Record, Execution>) {
       executions_.add(record);
     } else if constexpr (std::is_same_v<Record, Watermark>) {
@@ -130,7 +128,7 @@ void ProcessLinker::link_launch(const record::Launch& call, std::span<const Argu
   threads_.note_call(call.thread, place);
   for (const Execution& execution : executions) {
     if (execution.outcome != Outcome::returned) continue;
-    timeline_.note_implicit_wait(std::clamp(execution.end_ns, call.time_ns, kLatestEventNs));
+    timeline_.note_implicit_wait(std::clamp(execution.end_ns, call.time_ns, kLatestNs));
     threads_.note_copy(call.thread, place, AddressRange::sized(call.work.address, call.work.bytes),
                        AddressRange::sized(call.work.source, call.work.bytes));
   }
