@@ -50,7 +50,9 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="a Release build")
     parser.add_argument("exports", type=Path, nargs="+", help="from `nsys export --type sqlite`")
     parser.add_argument("--nsys", default="nsys", metavar="PATH")
-    parser.add_argument("--copies", type=int, default=1, help="repeat the events of a run under a minute long")
+    parser.add_argument(
+        "--copies", type=int, default=1, help="repeat the events of a run under a minute long"
+    )
     parser.add_argument("--repetitions", type=int, choices=range(1, 101), default=10, metavar="N")
     options = parser.parse_args()
     uvmprof = options.build.resolve() / "bin/uvmprof"
@@ -60,8 +62,12 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             export = Path(shutil.copyfile(original, Path(folder, "export.sqlite")))
             repeat_events(export, options.copies)
-            if b"SKIPPED" in subprocess.check_output([options.nsys, *STATS, export], stderr=subprocess.STDOUT):
-                sys.exit(f"{original} lacks CPU or GPU faults, so nsys skips its reports and there is nothing to compare")
+            if b"SKIPPED" in subprocess.check_output(
+                [options.nsys, *STATS, export], stderr=subprocess.STDOUT
+            ):
+                sys.exit(
+                    f"{original} lacks CPU or GPU faults, so nsys skips its reports and there is nothing to compare"
+                )
             pairs = [time_pair(uvmprof, options.nsys, export) for _ in range(options.repetitions)]
             medians = (f"{statistics.median(seconds) * 1000:.0f}" for seconds in zip(*pairs))
             speedup = geometric_mean([theirs / ours for ours, theirs in pairs]).text()

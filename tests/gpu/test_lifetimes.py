@@ -85,7 +85,9 @@ class Windows(GpuTest):
 
     def test_profiler_api_with_cupti_as_the_source(self):
         profile = self.clean_run("bench/api_tour phases", "--profiler-api", "--source", "cupti")
-        query = "SELECT name, sum(m.bytes) AS bytes FROM migrations m JOIN allocations a ON a.id = allocation_id"
+        query = (
+            "SELECT name, sum(m.bytes) AS bytes FROM migrations m JOIN allocations a ON a.id = allocation_id"
+        )
         self.assertEqual(profile.rows(query + " GROUP BY 1"), [{"name": "middle", "bytes": 2 * MIB}])
 
     def test_a_size_cap_keeps_the_totals(self):
