@@ -65,9 +65,7 @@ def main() -> None:
             if b"SKIPPED" in subprocess.check_output(
                 [options.nsys, *STATS, export], stderr=subprocess.STDOUT
             ):
-                sys.exit(
-                    f"{original} lacks CPU or GPU faults, so nsys skips its reports and there is nothing to compare"
-                )
+                sys.exit(f"{original} lacks CPU or GPU faults, so nsys skips its reports")
             pairs = [time_pair(uvmprof, options.nsys, export) for _ in range(options.repetitions)]
             medians = (f"{statistics.median(seconds) * 1000:.0f}" for seconds in zip(*pairs))
             speedup = geometric_mean([theirs / ours for ours, theirs in pairs]).text()

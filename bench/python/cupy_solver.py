@@ -1,4 +1,4 @@
-"""Conjugate gradients on short vectors from a managed pool: nearly all its time is launches and temporaries."""
+"""Conjugate gradients on short vectors from a managed pool: little but launches and temporaries."""
 
 import time
 

@@ -118,8 +118,7 @@ const uint64_t* saved_frame_pointer(const uint64_t* base, std::span<const Frame>
   return nullptr;
 }
 
-// The words that show a stack to be this one, each found through those before it. Empty if there are none
-// such.
+// The words that show a stack to be this one, each found through those before it; or none.
 std::vector<Word> identifying_words(const uint64_t* base, std::span<const Frame> frames) {
   std::vector<Word> words;
   for (size_t index = 0; index < frames.size(); ++index) {

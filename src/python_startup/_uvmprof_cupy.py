@@ -22,15 +22,18 @@ DEVICE_MEMORY = 2  # cudaMemoryTypeDevice
 class PoolHook:
     """A cupy.cuda.MemoryHook. It stays idle until a pool takes memory that can fault."""
 
+    # Idle hooks belong to the class and reporting ones to the instance, so no thread can undo a start.
+    # dict is the cheapest callable of Python's own that accepts any keywords.
+    alloc_preprocess: Any = dict
+    malloc_preprocess: Any = dict
+    malloc_postprocess: Any = dict
+    free_preprocess: Any = dict
+    free_postprocess: Any = dict
+
     def __init__(self, cupy: ModuleType) -> None:
         self.cupy = cupy
         self.native: Any = None
         self.reports = False
-        self.ignore_blocks(dict)  # which accepts any keywords
-
-    def ignore_blocks(self, ignore: Any) -> None:
-        self.alloc_preprocess = self.malloc_preprocess = self.malloc_postprocess = ignore
-        self.free_preprocess = self.free_postprocess = ignore
 
     def load_native_hooks(self) -> None:
         """Not before CUDA has loaded the collector, which would bring its CUPTI ahead of the program's."""
@@ -38,7 +41,9 @@ class PoolHook:
 
         native = ctypes.PyDLL(COLLECTOR).uvmprof_cupy_hook
         native.restype = ctypes.py_object
-        self.ignore_blocks(native(b"ignore"))
+        ignore = native(b"ignore")
+        PoolHook.alloc_preprocess = PoolHook.malloc_preprocess = PoolHook.malloc_postprocess = ignore
+        PoolHook.free_preprocess = PoolHook.free_postprocess = ignore
         self.native = native
 
     def alloc_postprocess(self, mem_ptr: int, **_: int) -> None:

@@ -12,7 +12,8 @@ class Snapshot {
   explicit Snapshot(Database& writer);
   ~Snapshot();
 
-  // A database without a file has no second connection, and then reader() is the writer.
+  // A database whose file has no name, or no longer that name, cannot be opened again: reader() is the
+  // writer.
   bool is_independent() const { return reader_.has_value(); }
   const Database& reader() const { return reader_ ? *reader_ : writer_; }
 

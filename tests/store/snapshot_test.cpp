@@ -14,7 +14,7 @@ constexpr const char* kAddFarMoreThanTheCacheHolds =
 
 TEST(Snapshot, TheFileStaysAsItWasOnlyWhileTheSnapshotIsRead) {
   const test::Scratch scratch;
-  const std::string path = scratch.path() + "/a.db";
+  const std::string path = scratch.path() + "/a?b#c%20.db";
   Database writer(path, Database::Mode::read_write);
   writer.execute(
       "PRAGMA journal_mode = OFF; PRAGMA cache_size = 10; BEGIN; CREATE TABLE t (x); INSERT INTO t VALUES "
@@ -40,6 +40,15 @@ TEST(Snapshot, ADatabaseWithoutAFileIsItsOwnReader) {
     EXPECT_FALSE(snapshot.is_independent());
     EXPECT_EQ(&snapshot.reader(), &writer);
   }
+}
+
+TEST(Snapshot, AFolderThatWasRenamedMeanwhileIsNoError) {
+  const test::Scratch scratch;
+  std::filesystem::create_directory(scratch.path() + "/running");
+  Database writer(scratch.path() + "/running/a.db", Database::Mode::read_write);
+  writer.execute("PRAGMA journal_mode = OFF; BEGIN; CREATE TABLE t AS SELECT 7");
+  std::filesystem::rename(scratch.path() + "/running", scratch.path() + "/done");
+  EXPECT_EQ(Snapshot(writer).reader().integer("SELECT * FROM t"), 7);
 }
 
 }  // namespace
