@@ -80,8 +80,7 @@ std::map<Place, Finding> fold(store::Catalog& catalog, const std::deque<Symptom>
     finding.to_gpu.add(symptom.to_gpu);
     finding.to_host.add(symptom.to_host);
     finding.cost_ns += symptom.cost_ns;
-    if (finding.process_ids.empty() || finding.process_ids.back() != symptom.buffer->process_id)
-      finding.process_ids.push_back(symptom.buffer->process_id);
+    finding.process_ids.push_back(symptom.buffer->process_id);
     finding.buffer_ids.push_back(symptom.buffer->id);
     for (const Buffer* neighbour : symptom.neighbours) finding.buffer_ids.push_back(neighbour->id);
   }
