@@ -43,9 +43,10 @@ void CUPTIAPI discard_buffer(CUcontext, uint32_t, uint8_t* buffer, size_t, size_
 
 [[noreturn]] void discard_events(const uvmprof::uvm::EventQueue& queue) {
   const uvmprof::uvm::Ring& ring = queue.ring();
+  uvmprof::uvm::Decoder decoder;
   uvmprof::record::Buffer decoded;
   for (uint32_t slot = 0;;) {
-    const uint32_t next = ring.decode(slot, decoded);
+    const uint32_t next = ring.decode(slot, decoder, decoded);
     decoded.clear();
     ring.release(next);
     discarded_events += (next - slot) % kRingSlots;

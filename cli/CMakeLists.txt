@@ -3,7 +3,8 @@ add_executable(uvmprof ${sources})
 target_compile_definitions(uvmprof PRIVATE UVMPROF_VERSION="${PROJECT_VERSION}")
 # Linking frees millions of small objects out of order, which takes glibc twice as long. Sanitizers bring their own.
 if(MIMALLOC_LIBRARY AND NOT UVMPROF_SANITIZE)
-  target_link_libraries(uvmprof PRIVATE ${MIMALLOC_LIBRARY})
+  # Behind the C++ library, whose `new` throws when memory runs out. mimalloc's own would abort.
+  target_link_libraries(uvmprof PRIVATE -Wl,--push-state,--no-as-needed,-lstdc++ ${MIMALLOC_LIBRARY} -Wl,--pop-state)
 endif()
 target_link_libraries(uvmprof PRIVATE uvmprof_run uvmprof_import uvmprof_analysis uvmprof_report uvmprof_store)
 target_link_libraries(uvmprof PRIVATE Boost::program_options nlohmann_json::nlohmann_json)

@@ -85,7 +85,12 @@ int check(const Arguments& arguments) {
       baseline->label = "the baseline";
       if (rules.empty()) rules = compare::default_rules(*baseline);
     }
-    return compare::check(profile, compare::read_figures(profile, "the profile"), baseline, rules);
+    compare::Figures figures = compare::read_figures(profile, "the profile");
+    if (arguments.has("in-windows")) {
+      figures.trust.accept_windows();
+      if (baseline) baseline->trust.accept_windows();
+    }
+    return compare::check(profile, figures, baseline, rules);
   });
   if (arguments.text("format") == "json") {
     report::write_check_json(result, stdout);
@@ -101,6 +106,8 @@ const Registration registration({
     .usage = "FILE [--baseline FILE] [RULE...] [OPTIONS]",
     .options = {{"baseline", "FILE", "A profile or a text baseline to compare with."},
                 {"rules", "FILE", "Read rules from this file, one on each line."},
+                {"in-windows", "",
+                 "Take profiles that were recorded in windows as whole, and judge only the windows."},
                 {"format", "table|json", "How to print the result. The default is table."},
                 {"write-baseline", "OUT", "Write the profile's figures as a text baseline."},
                 {"force", "", "Replace that file if it exists."}},
@@ -116,7 +123,7 @@ batches, pages and fault_time. With a baseline and no rule, bytes and faults mus
 in total and at each allocation site.
 
 Exit codes: 0 passed, 2 wrong command or rule, 3 regression, 4 the program failed, 5 the profile or the
-baseline is unusable, or a rule matches nothing.)",
+baseline is unusable, a rule matches nothing, or the profile cannot prove that a rule holds.)",
     .examples = {"uvmprof check app.db 'gpu_faults <= 5000' 'no migrations in range step after 2'",
                  "uvmprof check good.db --write-baseline paging.baseline",
                  "uvmprof check app.db --baseline paging.baseline",

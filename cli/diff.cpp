@@ -22,7 +22,10 @@ int diff(const Arguments& arguments) {
   const size_t top = arguments.integer("top", 1).value_or(format == "html" ? kRowsInHtml : kRowsInTerminal);
 
   std::vector<compare::Figures> profiles;
-  for (const std::string& path : arguments.operands) profiles.push_back(compare::load_figures(path));
+  for (const std::string& path : arguments.operands) {
+    profiles.push_back(compare::load_figures(path));
+    if (arguments.has("in-windows")) profiles.back().trust.accept_windows();
+  }
   const Comparison comparison = compare::compare_profiles(std::move(profiles));
 
   const auto write_html = [&](std::FILE* stream) { report::write_comparison_html(comparison, top, stream); };
@@ -47,6 +50,8 @@ const Registration registration({
     .options = {{"format", "table|json|html", "How to print the comparison. The default is table."},
                 {"html", "OUT", "Write it to this file as a web page."},
                 {"force", "", "Replace that file if it exists."},
+                {"in-windows", "",
+                 "Take profiles that were recorded in windows as whole, and judge only the windows."},
                 {"top", "N", "Show this many allocation sites, kernels and host lines: 5, or 200 in HTML."}},
     .least_operands = 2,
     .most_operands = kMostComparedProfiles,

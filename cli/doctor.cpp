@@ -93,8 +93,8 @@ int doctor(const Arguments& /*arguments*/) {
       if (const std::string obstacle = uvm::queue_obstacle(); !obstacle.empty()) {
         throw Error(
             obstacle,
-            fmt::format("It needs a driver from 515 to 595, and {} (in a container, pass it with --device).",
-                        uvm::kToolsDevice));
+            fmt::format("It needs driver {} or newer, and {} (in a container, pass it with --device).",
+                        uvm::kOldestBranch, uvm::kToolsDevice));
       }
       return self_test(record::Source::driver);
     });

@@ -47,7 +47,6 @@ void build_profile(const std::string& path, import::Order order, store::Database
                   .duration_ns = run.duration_ns,
                   .tool = run.tool,
                   .tool_version = run.tool_version});
-  analysis::conclude(database);
 }
 
 int import_trace(const Arguments& arguments) {
@@ -58,7 +57,8 @@ int import_trace(const Arguments& arguments) {
   const auto write = [&](import::Order order) {
     store::NewProfile profile(output, arguments.has("force"));
     build_profile(path, order, profile.database());
-    profile.publish();
+    analysis::publish_and_conclude(profile);
+    analysis::require_conclusion(profile);
     report::Terminal(stderr).line("Wrote the profile. Read it with: uvmprof report " +
                                   shell_word(profile.path()));
   };

@@ -11,7 +11,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kJournalFormat = 1;
+constexpr int kJournalFormat = 2;
 
 std::string run_file(const std::string& journal) { return journal + "/run.json"; }
 
@@ -19,6 +19,21 @@ json to_json(std::optional<int64_t> number) { return number ? json(*number) : js
 
 std::optional<int64_t> optional_number(const json& value) {
   return value.is_null() ? std::nullopt : std::optional(value.get<int64_t>());
+}
+
+json to_json(const record::Doubts& doubts) {
+  json rows = json::array();
+  for (const auto& [kind, tally] : doubts) rows.push_back({record::word(kind), tally.count, tally.detail});
+  return rows;
+}
+
+record::Doubts doubts_from(const json& rows) {
+  record::Doubts doubts;
+  for (const json& row : rows) {
+    const auto kind = record::from_word<record::DoubtKind>(row.at(0).get<std::string>());
+    doubts.add(kind.value_or(record::DoubtKind::unseen_process), row.at(1), row.at(2).get<std::string>());
+  }
+  return doubts;
 }
 
 }  // namespace
@@ -34,7 +49,8 @@ void save_run(const std::string& journal, const JournalledRun& run) {
                       {"exit_code", to_json(facts.exit_code)},
                       {"signal", to_json(facts.signal)},
                       {"tool_version", facts.tool_version},
-                      {"driver_parameters", facts.driver_parameters}};
+                      {"driver_parameters", facts.driver_parameters},
+                      {"doubts", to_json(facts.doubts)}};
   const std::string text = saved.dump(1, ' ', false, json::error_handler_t::replace) + "\n";
   if (!run::replace_file(run_file(journal), std::as_bytes(std::span(text)))) {
     throw Error("cannot write the journal in " + journal + ": " + errno_text(),
@@ -60,7 +76,8 @@ JournalledRun load_run(const std::string& journal) {
                       .signal = optional_number(saved.at("signal")),
                       .tool = "uvmprof",
                       .tool_version = saved.at("tool_version"),
-                      .driver_parameters = saved.at("driver_parameters")},
+                      .driver_parameters = saved.at("driver_parameters"),
+                      .doubts = doubts_from(saved.value("doubts", json::array()))},
             .origin_ns = saved.at("origin_ns")};
   } catch (const json::exception&) {
     throw Error(run_file(journal) + " is damaged", "Copy the journal again from where it was recorded.");
@@ -75,10 +92,9 @@ run::RecordSink sink_into(analysis::ProfileBuilder& builder) {
           [&builder](size_t process) { builder.end_process(process); }};
 }
 
-void conclude_and_publish(store::NewProfile& profile) {
+void publish(store::NewProfile& profile) {
   const report::Progress progress("Summing up");
-  analysis::conclude(profile.database());
-  profile.publish();
+  analysis::publish_and_conclude(profile);
 }
 
 }  // namespace uvmprof::cli

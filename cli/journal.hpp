@@ -25,7 +25,7 @@ std::string symbols_file(const std::string& journal);
 
 run::RecordSink sink_into(analysis::ProfileBuilder& builder);
 
-// Adds the totals and the diagnosis, then gives the profile its name.
-void conclude_and_publish(store::NewProfile& profile);
+// Gives the profile its name, then adds the totals and the diagnosis.
+void publish(store::NewProfile& profile);
 
 }  // namespace uvmprof::cli

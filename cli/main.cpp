@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "command.hpp"
+#include "last_words.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -50,6 +51,7 @@ int report(const Error& error) {
 
 int main(int argc, char** argv) {
   using uvmprof::Error;
+  uvmprof::cli::catch_fatal_errors();
   try {
     const int status = uvmprof::cli::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
@@ -59,6 +61,6 @@ int main(int argc, char** argv) {
   } catch (const Error& error) {
     return uvmprof::cli::report(error);
   } catch (const std::exception& error) {
-    return uvmprof::cli::report(Error(error.what()));
+    return uvmprof::cli::report(Error(uvmprof::cause_of(error)));
   }
 }

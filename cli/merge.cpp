@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "analysis/conclude.hpp"
+#include "base/error.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "command.hpp"
@@ -37,8 +39,9 @@ int merge(const Arguments& arguments) {
     report::Progress progress("Merging", std::ssize(arguments.operands) + 1);  // and summing up
     analysis::merge_profiles(arguments.operands, profile.database(),
                              [&](size_t done) { progress.update(static_cast<int64_t>(done)); });
+    analysis::publish_and_conclude(profile);
   }
-  profile.publish();
+  analysis::require_conclusion(profile);
   print_spread(profile.database(), profile.path());
   return 0;
 }

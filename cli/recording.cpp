@@ -11,15 +11,18 @@
 #include "base/text.hpp"
 #include "journal.hpp"
 #include "record/clock.hpp"
+#include "record/secrets.hpp"
 #include "report/progress.hpp"
+#include "row_allowance.hpp"
+#include "run/notice.hpp"
 #include "run/output_name.hpp"
+#include "run/streams.hpp"
 #include "run/supervise.hpp"
 #include "uvm/driver.hpp"
 
 namespace uvmprof::cli {
 namespace {
 
-constexpr int64_t kBytesPerEventRow = 48;
 constexpr int64_t kCrashJournalBytes = int64_t{128} << 20;
 
 std::string utc_now() {
@@ -29,9 +32,11 @@ std::string utc_now() {
   return {text, std::strftime(text, sizeof text, "%FT%TZ", gmtime_r(&now, &parts))};
 }
 
-record::Settings settings_for(const RecordingRequest& request, const Journal& journal, int64_t origin_ns) {
+record::Settings settings_for(const RecordingRequest& request, const Journal& journal,
+                              const std::string& channel, int64_t origin_ns) {
   record::Settings settings = request.settings;
   settings.journal = journal.path();
+  settings.channel = channel;
   settings.open_ns = origin_ns + request.delay_ns;
   if (request.duration_ns) settings.close_ns = settings.open_ns + *request.duration_ns;
   return settings;
@@ -41,6 +46,19 @@ uint64_t most_journal_bytes(const RecordingRequest& request) {
   if (request.kept_journal) return UINT64_MAX;
   return request.most_bytes.value_or(request.settings.detail == record::Detail::crash ? kCrashJournalBytes
                                                                                       : INT64_MAX);
+}
+
+void set_ending(analysis::RunFacts& facts, int status) {
+  (WIFSIGNALED(status) ? facts.signal : facts.exit_code) =
+      WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+// The program may have filled or emptied TMPDIR, and the profile does not depend on it.
+bool try_to_save(const Journal& journal, const JournalledRun& run) try {
+  save_run(journal.path(), run);
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace
@@ -66,7 +84,7 @@ void Journal::remove(bool even_if_kept) const {
 
 void record_run(const RecordingRequest& request, const Journal& journal, run::Program& program,
                 store::Database& database) {
-  JournalledRun run{.facts = {.command = shell_command(request.command),
+  JournalledRun run{.facts = {.command = record::command_without_secrets(request.command),
                               .host = run::host_name(),
                               .started_at = utc_now(),
                               .tool = "uvmprof",
@@ -77,7 +95,7 @@ void record_run(const RecordingRequest& request, const Journal& journal, run::Pr
   analysis::ProfileBuilder builder(
       database, symbolizer,
       {.origin_ns = run.origin_ns,
-       .most_event_rows = request.most_bytes.value_or(INT64_MAX) / kBytesPerEventRow});
+       .more_event_rows = RowAllowance(request.profile_path, request.most_bytes)});
   // A backlog can take long to read. That is no part of the run, and only then is the terminal uvmprof's.
   std::optional<report::Progress> backlog;
   const auto note_end = [&] {
@@ -93,32 +111,42 @@ void record_run(const RecordingRequest& request, const Journal& journal, run::Pr
   run::JournalFollower follower(journal.path(), std::move(sink), most_journal_bytes(request));
   try {
     save_run(journal.path(), run);
-    run::Environment environment = run::recording_environment(settings_for(request, journal, run.origin_ns));
+    run::Environment environment =
+        run::recording_environment(settings_for(request, journal, follower.channel(), run.origin_ns));
     environment.insert(request.environment.begin(), request.environment.end());
     program.start(request.command, environment);
   } catch (const Error&) {
     journal.remove(true);
     throw;
   }
+  if (request.gives_up_streams) run::give_up_inherited_files();
   run::supervise(program, follower);
   note_end();
 
-  const int status = program.wait_status().value();
-  (WIFSIGNALED(status) ? run.facts.signal : run.facts.exit_code) =
-      WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+  set_ending(run.facts, program.wait_status().value());
+  run.facts.doubts = follower.doubts();
   // The first CUDA program since boot is what loads the module.
   if (run.facts.driver_parameters.empty()) run.facts.driver_parameters = uvm::module_parameters();
+  const bool is_saved = try_to_save(journal, run);
   builder.finish(run.facts);
   if (!request.kept_journal) return;
   try {
-    save_run(journal.path(), run);
+    if (!is_saved) save_run(journal.path(), run);
     follower.pack();
     symbolizer.save(symbols_file(journal.path()));
   } catch (const Error& error) {
     // The profile is whole without it.
-    std::fprintf(stderr, "uvmprof: the kept journal is not self-contained: %s\n",
-                 printable(error.what()).c_str());
+    run::notice(std::string("the kept journal is not self-contained: ") + error.what());
   }
+}
+
+void note_ending(const Journal& journal, int wait_status) try {
+  JournalledRun run = load_run(journal.path());
+  set_ending(run.facts, wait_status);
+  run.facts.duration_ns = run.facts.duration_ns.value_or(record::now_ns() - run.origin_ns);
+  try_to_save(journal, run);
+} catch (const Error& error) {
+  run::notice(error.what());
 }
 
 }  // namespace uvmprof::cli

@@ -19,6 +19,8 @@ struct RecordingRequest {
   std::optional<int64_t> most_bytes;
   run::Environment environment;  // more to set
   std::optional<std::string> kept_journal;
+  std::string profile_path;       // where the database lies, if on a disk
+  bool gives_up_streams = false;  // uvmprof needs its standard input and output no more
 };
 
 // The journal outlives a failure, so that the run can still be recovered.
@@ -37,8 +39,11 @@ class Journal {
   bool kept_;
 };
 
-// Adds the run to `database`. The program has ended when this returns or throws.
+// Adds the run to `database`. If this throws, the program may still be running.
 void record_run(const RecordingRequest& request, const Journal& journal, run::Program& program,
                 store::Database& database);
+
+// After record_run has thrown and the program has ended: notes how it ended, for `uvmprof recover`.
+void note_ending(const Journal& journal, int wait_status);
 
 }  // namespace uvmprof::cli

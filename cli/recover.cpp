@@ -1,9 +1,11 @@
 #include <unistd.h>
 
+#include "analysis/conclude.hpp"
 #include "command.hpp"
 #include "journal.hpp"
 #include "report/progress.hpp"
 #include "report/summary.hpp"
+#include "row_allowance.hpp"
 #include "store/profile.hpp"
 
 namespace uvmprof::cli {
@@ -17,14 +19,17 @@ int recover(const Arguments& arguments) {
   symbols::Symbolizer symbolizer;
   if (access(symbols_file(journal).c_str(), F_OK) == 0) symbolizer.load(symbols_file(journal));
 
-  analysis::ProfileBuilder builder(profile.database(), symbolizer, {.origin_ns = run.origin_ns});
+  analysis::ProfileBuilder builder(
+      profile.database(), symbolizer,
+      {.origin_ns = run.origin_ns, .more_event_rows = RowAllowance(profile.temporary_path(), std::nullopt)});
   {
     const report::Progress progress(kReadingTheJournal);
     run::replay_journal(journal, sink_into(builder));
     builder.finish(run.facts);
   }
-  conclude_and_publish(profile);
+  publish(profile);
   report::print_summary(profile.database(), stderr);
+  analysis::require_conclusion(profile);
   return 0;
 }
 

@@ -8,11 +8,14 @@
 #include "base/text.hpp"
 #include "command.hpp"
 #include "journal.hpp"
+#include "last_words.hpp"
 #include "record/clock.hpp"
 #include "recording.hpp"
 #include "report/summary.hpp"
 #include "run/installation.hpp"
+#include "run/notice.hpp"
 #include "run/output_name.hpp"
+#include "run/streams.hpp"
 #include "store/profile.hpp"
 #include "try_plan.hpp"
 
@@ -20,19 +23,50 @@ namespace uvmprof::cli {
 namespace {
 
 constexpr double kLongestSeconds = 1e9;
-constexpr int64_t kLargestMebibytes = int64_t{1} << 32;
+constexpr double kLargestMebibytes = 1e9;
+
+using Units = std::initializer_list<std::pair<std::string_view, double>>;
+
+// A number with one of the units, in either case.
+std::optional<double> amount_in(std::string_view text, Units units) {
+  double number = -1;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  std::string unit(trimmed(text.substr(end - text.data())));
+  std::ranges::transform(unit, unit.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const auto* known = std::ranges::find(units, unit, &Units::value_type::first);
+  return known != units.end() && number >= 0 ? std::optional(number * known->second) : std::nullopt;
+}
 
 std::optional<int64_t> nanoseconds(const Arguments& arguments, std::string_view option) {
   const std::optional<std::string> text = arguments.text(option);
   if (!text) return std::nullopt;
-  double seconds = -1;
-  const char* end = text->data() + text->size() - (text->ends_with('s') ? 1 : 0);
-  if (std::from_chars(text->data(), end, seconds).ptr != end ||
-      !(seconds >= 0 && seconds <= kLongestSeconds)) {
+  const auto seconds =
+      amount_in(*text, {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}});
+  if (!seconds || *seconds > kLongestSeconds) {
     throw Error(fmt::format("--{} takes seconds, not '{}'", option, *text),
-                "Give a number such as 30 or 0.5.", kUsageError);
+                "Give a number such as 30 or 0.5, or one with a unit: 200ms, 5m, 2h.", kUsageError);
   }
-  return std::llround(seconds * record::kSecond);
+  return std::llround(*seconds * record::kSecond);
+}
+
+std::optional<int64_t> most_bytes(const Arguments& arguments) {
+  const std::optional<std::string> text = arguments.text("max-size");
+  if (!text) return std::nullopt;
+  const auto mebibytes = amount_in(*text, {{"", 1},
+                                           {"m", 1},
+                                           {"mb", 1},
+                                           {"mib", 1},
+                                           {"g", 1024},
+                                           {"gb", 1024},
+                                           {"gib", 1024},
+                                           {"t", 1 << 20},
+                                           {"tb", 1 << 20},
+                                           {"tib", 1 << 20}});
+  if (!mebibytes || *mebibytes < 1) {
+    throw Error(fmt::format("--max-size takes a size, not '{}'", *text),
+                "Give 1 or more mebibytes, as in 500 or 2G.", kUsageError);
+  }
+  return std::llround(std::min(*mebibytes, kLargestMebibytes) * (1 << 20));
 }
 
 RecordingRequest request_from(const Arguments& arguments) {
@@ -44,9 +78,8 @@ RecordingRequest request_from(const Arguments& arguments) {
                        record::from_word<record::Detail>(arguments.text("detail").value_or("full")).value(),
                    .follows_profiler_api = arguments.has("profiler-api")},
       .delay_ns = nanoseconds(arguments, "delay").value_or(0),
-      .duration_ns = nanoseconds(arguments, "duration")};
-  if (const auto mebibytes = arguments.integer("max-size", 1))
-    request.most_bytes = std::min(*mebibytes, kLargestMebibytes) << 20;
+      .duration_ns = nanoseconds(arguments, "duration"),
+      .most_bytes = most_bytes(arguments)};
   if (const auto folder = arguments.text("keep-journal"))
     request.kept_journal = run::expand_output_name(*folder);
   return request;
@@ -62,43 +95,100 @@ std::string output_path(const Arguments& arguments) {
   return run::expand_output_name(*pattern);
 }
 
-int run_command(const Arguments& arguments) {
-  RecordingRequest request = request_from(arguments);
-  std::optional<record::Plan> plan;
-  if (const auto path = arguments.text("apply")) plan = read_plan(*path);
-  std::optional<AppliedPlan> applied;
-  const int64_t repeats = arguments.integer("repeat", 1).value_or(1);
-  if (repeats > 1 && request.kept_journal) {
-    throw Error("a journal holds one run", "Leave out --keep-journal or --repeat.", kUsageError);
+std::string how_to_recover(const std::vector<Journal>& journals) {
+  std::string steps = "With more room or memory, run:";
+  for (size_t run = 1; const Journal& journal : journals) {
+    steps += fmt::format("{} uvmprof recover {} -o FILE{}", run > 1 ? ";" : "", shell_word(journal.path()),
+                         journals.size() > 1 ? std::to_string(run) : "");
+    ++run;
   }
-  run::require_program(request.command.front());
-  run::Program program;
-  store::NewProfile profile(output_path(arguments), arguments.has("force"));
-  run::require_gpu();
-  run::require_collector();
-  if (request.settings.source == record::Source::driver) run::require_driver_queue();
+  return steps;
+}
 
-  std::vector<Journal> journals;
-  int status = 0;
-  try {
-    while (std::ssize(journals) < repeats && status == 0 && program.interruptions() == 0) {
-      if (plan) request.environment = applied.emplace(*plan).environment();
-      record_run(request, journals.emplace_back(request.kept_journal), program, profile.database());
-      status = run::shell_status(program.wait_status().value());
+class Recorder {
+ public:
+  explicit Recorder(const Arguments& arguments)
+      : arguments_(arguments),
+        request_(request_from(arguments)),
+        repeats_(arguments.integer("repeat", 1).value_or(1)) {
+    if (const auto path = arguments.text("apply")) plan_ = read_plan(*path);
+    if (repeats_ > 1 && request_.kept_journal) {
+      throw Error("a journal holds one run", "Leave out --keep-journal or --repeat.", kUsageError);
     }
-    conclude_and_publish(profile);
-  } catch (const std::exception& error) {
-    if (!program.wait_status()) throw;
-    status = run::shell_status(*program.wait_status());
-    throw Error(std::string("the program ran, but its profile could not be written: ") + error.what(),
-                "Make room, then run: uvmprof recover " + shell_word(journals.back().path()) + " -o FILE",
-                status == 0 ? 1 : status);
+    run::require_program(request_.command.front());
+    if (repeats_ > 1) input_.emplace();
   }
-  report::print_summary(profile.database(), stderr);
-  if (applied) print_outcome(*plan, *applied);
-  std::fprintf(stderr, "\nProfile: %s\n", printable(shell_word(profile.path())).c_str());
-  for (const Journal& journal : journals) journal.remove();
-  return status;
+
+  // Returns the wait status of the last run.
+  int run() {
+    run::Program program;
+    try {
+      record_and_report(program);
+    } catch (const std::exception& error) {
+      if (program.pid() == 0) throw;
+      fail(program, error);
+    }
+    return program.wait_status().value();
+  }
+
+ private:
+  void record_runs(run::Program& program, store::Database& database) {
+    while (std::ssize(journals_) < repeats_ && program.wait_status().value_or(0) == 0 &&
+           program.interruptions() == 0) {
+      if (plan_) request_.environment = applied_.emplace(*plan_).environment();
+      if (input_) input_->rewind();
+      const Journal& journal = journals_.emplace_back(request_.kept_journal);
+      request_.gives_up_streams = std::ssize(journals_) == repeats_;
+      set_last_words(how_to_recover(journals_));
+      record_run(request_, journal, program, database);
+    }
+    if (std::ssize(journals_) == repeats_) return;
+    run::notice(fmt::format("stopped after {} of {} runs, because {}", journals_.size(), repeats_,
+                            program.interruptions() > 0 ? "of a signal" : "the program failed"));
+  }
+
+  void record_and_report(run::Program& program) {
+    store::NewProfile profile(output_path(arguments_), arguments_.has("force"));
+    run::require_gpu();
+    run::require_collector();
+    if (request_.settings.source == record::Source::driver) run::require_driver_queue();
+    request_.profile_path = profile.temporary_path();
+    record_runs(program, profile.database());
+    publish(profile);
+    for (const Journal& journal : std::exchange(journals_, {})) journal.remove();
+    set_last_words("The profile is in " + shell_word(profile.path()));
+    try {
+      report::print_summary(profile.database(), stderr);
+      if (applied_) print_outcome(*plan_, *applied_);
+    } catch (const std::exception& error) {
+      run::notice(std::string("the summary could not be shown: ") + cause_of(error));
+    }
+    std::fprintf(stderr, "\nProfile: %s\n", printable(shell_word(profile.path())).c_str());
+  }
+
+  // The unfinished profile is gone by now, which gives its room back to the program.
+  [[noreturn]] void fail(run::Program& program, const std::exception& error) {
+    if (!program.wait_status())
+      run::notice(fmt::format("the profile cannot be written: {}. The program runs on.", cause_of(error)));
+    program.wait_to_end();
+    if (!journals_.empty()) note_ending(journals_.back(), program.wait_status().value());
+    const int status = run::shell_status(program.wait_status().value());
+    throw Error(std::string("the program ran, but its profile could not be written: ") + cause_of(error),
+                how_to_recover(journals_), status == 0 ? 1 : status);
+  }
+
+  const Arguments& arguments_;
+  RecordingRequest request_;
+  int64_t repeats_;
+  std::optional<record::Plan> plan_;
+  std::optional<AppliedPlan> applied_;
+  std::optional<run::RepeatableInput> input_;
+  std::vector<Journal> journals_;
+};
+
+int run_command(const Arguments& arguments) {
+  const int wait_status = Recorder(arguments).run();
+  return run::end_like(wait_status);
 }
 
 const Registration registration({
@@ -119,16 +209,17 @@ const Registration registration({
           "faults leaves out migrations, which cost the most. crash keeps only what explains a crash."},
          {"repeat", "N", "Run the program N times into one profile, so that diff and check know the noise."},
          {"apply", "PLAN", "Inject the prefetches and advice of a plan that `uvmprof try` wrote."},
-         {"delay", "SECONDS", "Record paging only after this long."},
-         {"duration", "SECONDS", "Stop recording paging after this long. The program runs on."},
+         {"delay", "TIME", "Record paging only after this long: seconds, or 200ms, 5m or 2h."},
+         {"duration", "TIME", "Stop recording paging after this long. The program runs on."},
          {"profiler-api", "", "Record paging only between cudaProfilerStart and cudaProfilerStop."},
-         {"max-size", "MIB", "Past about this size, keep totals but no more single events."},
+         {"max-size", "SIZE",
+          "Past about this size (mebibytes, or 2G), keep totals but no more single events."},
          {"keep-journal", "DIR",
           "Write the journal to this new directory and keep it, for `uvmprof recover`."}},
     .runs_program = true,
     .details =
         "The program keeps its standard input and output. The summary goes to standard error, and uvmprof\n"
-        "exits as the program did: with its code, or with 128 plus the signal.",
+        "ends as the program did: with its exit code, or by the same signal.",
     .examples = {"uvmprof run ./app input.dat", "uvmprof run -o before.db --repeat 5 ./app",
                  "uvmprof run --detail crash python train.py", "mpirun -n 4 uvmprof run -o out.%r.db ./app"},
     .run = run_command,

@@ -8,9 +8,12 @@
 #include "base/text.hpp"
 #include "command.hpp"
 #include "run/installation.hpp"
+#include "run/notice.hpp"
 #include "run/program.hpp"
+#include "run/streams.hpp"
 #include "store/inputs.hpp"
 #include "store/profile.hpp"
+#include "store/trust.hpp"
 #include "try_output.hpp"
 #include "try_plan.hpp"
 
@@ -51,9 +54,9 @@ class Timer {
   void run_to_end(const AppliedPlan& applied, const std::string& name) {
     run::Environment environment = applied.environment();
     environment.insert(injection_.begin(), injection_.end());
-    if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
+    input_.rewind();
     program_.start(command_, environment, STDERR_FILENO);
-    while (!program_.wait_status()) program_.wait(std::chrono::seconds(1));
+    program_.wait_to_end();
     const int status = run::shell_status(*program_.wait_status());
     if (program_.interruptions() > 0) throw Error("stopped during " + name, {}, status != 0 ? status : 1);
     if (status != 0) {
@@ -67,7 +70,7 @@ class Timer {
   const std::vector<std::string>& command_;
   run::Program& program_;
   run::Environment injection_;
-  off_t input_start_ = lseek(STDIN_FILENO, 0, SEEK_CUR);  // so that each run reads all of a redirected file
+  run::RepeatableInput input_;
   int runs_ = 0;
   bool has_warned_ = false;
 };
@@ -101,6 +104,16 @@ analysis::Proposal proposal_from(const std::string& path) {
     throw Error(path + " has no record of page faults",
                 "Record a CUDA program with `uvmprof run`, at the default --detail.");
   }
+  // A plan counts calls from the program's start, so it needs a row for each.
+  const store::Trust trust(database);
+  for (const store::Doubt* doubt :
+       {trust.find(store::Effect::window), trust.find("size_cap"), trust.find(store::Effect::analysis),
+        trust.against_counting("launch allocation")}) {
+    if (doubt != nullptr && doubt->effect != store::Effect::unproven)
+      throw Error(fmt::format("no plan can be made from {}. {}", path, doubt->sentence()), doubt->remedy);
+  }
+  if (const store::Doubt* doubt = trust.against_paging())
+    run::notice(doubt->sentence() + " The plan may lack fixes.");
   return analysis::propose(database);
 }
 
@@ -122,10 +135,11 @@ int try_command(const Arguments& arguments) {
   if (!planned.empty() && !arguments.has("dry-run")) {
     run::require_gpu();
     run::require_collector();
+    const Timer timer(proposal, arguments.program, program);
     fmt::print(stderr, "uvmprof: trying {}, which runs the program {} to {} times\n",
                counted(std::ssize(planned), "fix", "es"), analysis::least_runs(proposal),
                analysis::most_runs(proposal, rounds));
-    trial = analysis::run_trial(proposal, rounds, Timer(proposal, arguments.program, program));
+    trial = analysis::run_trial(proposal, rounds, timer);
     planned = trial.kept;
     fmt::print(stderr, "\n");
   }

@@ -23,9 +23,8 @@ bool is_kept(const analysis::Trial& trial, size_t fix) { return std::ranges::cou
 const char* verdict_on(const analysis::Trial& trial, size_t fix) {
   if (trial.runs == 0) return "untried";
   if (is_kept(trial, fix)) return "kept";
-  return trial.gains[fix].high_ns < 0        ? "slower"
-         : trial.whole && trial.kept.empty() ? "slower_overall"
-                                             : "no_clear_gain";
+  if (trial.gains[fix].high_ns < 0) return "slower";
+  return std::ranges::count(trial.combined, fix) > 0 ? "slower_overall" : "no_clear_gain";
 }
 
 std::string spread_text(const Gain& gain) {

@@ -3,6 +3,7 @@
 -- Faults and migrations that share every link form a group. The group holds the links and the sums, so a
 -- row per event stays small, reports never scan those rows, and a late decision changes one row.
 -- Every column that holds an id declares what it refers to; merging renumbers by those declarations.
+-- Add columns only at the end of a table. An older file reads as NULL in those, and as empty in a new table.
 
 CREATE TABLE _runs (
   id INTEGER PRIMARY KEY, command TEXT, host TEXT, started_at TEXT, duration_ns INTEGER, exit_code INTEGER,
@@ -14,10 +15,17 @@ CREATE TABLE _processes (
   id INTEGER PRIMARY KEY, run_id INTEGER REFERENCES _runs, pid INTEGER, parent_pid INTEGER, rank INTEGER,
   command TEXT, executable TEXT, start_ns INTEGER, end_ns INTEGER, end_reason TEXT, exit_code INTEGER,
   signal INTEGER, page_bytes INTEGER, driver_version TEXT, cuda_version TEXT, cupti_version TEXT,
-  cupti_library TEXT, source TEXT, source_note TEXT, detail TEXT, omitted_rows INTEGER);
+  cupti_library TEXT, source TEXT, source_note TEXT, detail TEXT, omitted_rows INTEGER,
+  bytes_to_device INTEGER, bytes_to_host INTEGER, unlisted_allocations INTEGER, unlisted_bytes INTEGER);
 
 CREATE TABLE _coverage (
   process_id INTEGER REFERENCES _processes, event_kind TEXT, state TEXT, lost INTEGER, asked_for INTEGER);
+
+-- Those that no other table shows. process_id is NULL for a whole run, and so is run_id for the whole file.
+CREATE TABLE _doubts (
+  run_id INTEGER REFERENCES _runs, process_id INTEGER REFERENCES _processes, kind TEXT, count INTEGER, detail TEXT);
+
+CREATE TABLE _windows (process_id INTEGER REFERENCES _processes, start_ns INTEGER, end_ns INTEGER);
 
 CREATE TABLE _devices (
   id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES _processes, ordinal INTEGER, name TEXT, uuid TEXT,
@@ -69,7 +77,7 @@ CREATE TABLE _launch_shapes (
   stack_id INTEGER REFERENCES _stacks, site_id INTEGER REFERENCES _sites, grid_x INTEGER, grid_y INTEGER,
   grid_z INTEGER, block_x INTEGER, block_y INTEGER, block_z INTEGER, graph INTEGER, graph_node INTEGER,
   destination TEXT, to_device_id INTEGER REFERENCES _devices, arguments_known INTEGER, launches INTEGER,
-  timed_launches INTEGER, duration_ns INTEGER);
+  timed_launches INTEGER, duration_ns INTEGER, lacks_call INTEGER);
 
 CREATE TABLE _launches (
   id INTEGER PRIMARY KEY, shape_id INTEGER REFERENCES _launch_shapes, call_ns INTEGER, start_ns INTEGER,
@@ -142,7 +150,8 @@ CREATE TABLE _migration_groups (
   launch_link TEXT, stream_id INTEGER REFERENCES _streams, site_id INTEGER REFERENCES _sites,
   range_id INTEGER REFERENCES _ranges, migrations INTEGER, bytes INTEGER, copy_ns INTEGER,
   refetched_bytes INTEGER, first_ns INTEGER, last_ns INTEGER, low_address INTEGER, high_address INTEGER,
-  first_migration_id INTEGER REFERENCES _migrations, last_migration_id INTEGER REFERENCES _migrations);
+  first_migration_id INTEGER REFERENCES _migrations, last_migration_id INTEGER REFERENCES _migrations,
+  candidate_set_id INTEGER REFERENCES _candidate_sets);
 
 CREATE TABLE _migrations (
   id INTEGER PRIMARY KEY, group_id INTEGER REFERENCES _migration_groups, start_ns INTEGER, duration_ns INTEGER,

@@ -50,6 +50,10 @@ conda_install() {
 install_toolkit() {
   local newest
   newest=$(nvidia-smi 2>/dev/null | grep -oP 'CUDA Version: \K[0-9.]+') || newest=13.99
+  # CUDA 13 has dropped every GPU before Turing.
+  if [[ $newest != 12.* ]] && nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -qE '^([56]\.|7\.[02])'; then
+    newest=12.99
+  fi
   conda_install cuda "cuda-version>=12.4,<=$newest" cuda-nvcc-impl cuda-cupti-dev cuda-nvtx-dev cuda-profiler-api
 }
 

@@ -29,7 +29,7 @@ class Program {
  public:
   explicit Program(JournalWriter& journal) : journal_(journal) {
     journal_.add(ProcessStart{.pid = kThread, .page_bytes = kPage});
-    journal_.add(Recording{.kinds = (1U << kEventKinds) - 1, .source = Source::driver});
+    journal_.add(Recording{.kinds = (1U << kEventKinds) - 1, .source = Source::driver, .sees_every_call = 1});
     journal_.add(Fact{FactKey::cuda_version}, std::string_view("13.0"));
     journal_.add(Device{.uuid = {1}, .name = text("Synthetic GPU"), .compute_major = 9, .demand_paging = 1});
     journal_.add(Processor{{1}, kGpu});

@@ -4,12 +4,14 @@ DELETE FROM _totals;
 DROP TABLE IF EXISTS temp.process_facts;
 CREATE TEMP TABLE process_facts (
   process_id INTEGER PRIMARY KEY, cpu_complete, gpu_complete, migrations_complete, launches_complete,
-  allocations_complete, cpu_timed, gpu_timed, gpu_sampled);
+  allocations_complete, cpu_timed, gpu_timed, gpu_sampled, allocations_missed);
 
 INSERT INTO process_facts
 SELECT p.id,
        max(c.event_kind = 'cpu_fault'), max(c.event_kind = 'gpu_fault'), max(c.event_kind = 'migration'),
-       max(c.event_kind = 'launch'), max(c.event_kind = 'allocation'), 0, 0, 0
+       max(c.event_kind = 'launch'), max(c.event_kind = 'allocation'), 0, 0, 0,
+       EXISTS (SELECT 1 FROM _coverage
+               WHERE process_id = p.id AND event_kind = 'allocation' AND state IN ('lossy', 'not_recorded'))
 FROM _processes p LEFT JOIN _coverage c ON c.process_id = p.id AND c.state = 'complete'
 GROUP BY p.id;
 

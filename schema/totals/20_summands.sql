@@ -26,7 +26,8 @@ CREATE TEMP VIEW IF NOT EXISTS owned_migrations AS SELECT
   coalesce(g.to_device_id, g.from_device_id) AS device_id,
   CASE WHEN g.cause = 'prefetch_call' THEN 'prefetch_call'
        WHEN g.cause IN ('eviction', 'access_counters') THEN 'driver'
-       ELSE coalesce(g.trigger, iif(g.direction = 'device_to_host', 'cpu_fault', 'gpu_fault')) END AS mover
+       WHEN g.cause IN ('fault', 'speculation') THEN coalesce(g.trigger, 'driver')
+       ELSE iif(g.direction = 'device_to_host', 'cpu_fault', 'gpu_fault') END AS mover
 FROM _migration_groups g
 LEFT JOIN sized_allocations a ON a.id = g.allocation_id
 LEFT JOIN _launches l ON l.id = g.launch_id
@@ -35,7 +36,8 @@ LEFT JOIN first_shapes f ON f.id = l.shape_id;
 -- A copy that a fault caused is already inside that fault's service time, where that was recorded.
 CREATE TEMP VIEW IF NOT EXISTS summand_migrations AS SELECT
   m.process_id, allocation_id, allocation_site_id AS site_id, name_id,
-  iif(allocation_id IS NULL, 'none', 'exact') AS allocation_link, shape_id, launch_id, launch_link, stream_id,
+  CASE WHEN allocation_id NOT NULL THEN 'exact' WHEN p.allocations_missed THEN 'not_recorded' ELSE 'none' END
+    AS allocation_link, shape_id, launch_id, launch_link, stream_id,
   launch_link AS stream_link, device_id, site_id AS host_site_id,
   iif(mover IN ('cpu_fault', 'prefetch_call'), 'unknown', 'none') AS host_link, range_id, first_ns,
   iif(CASE mover WHEN 'prefetch_call' THEN 1 WHEN 'cpu_fault' THEN NOT p.cpu_timed
@@ -64,6 +66,11 @@ CREATE TEMP VIEW IF NOT EXISTS summand_allocations AS SELECT
   bytes AS allocated_bytes, iif(parent_id IS NULL, 0, bytes) AS pooled_bytes, size_mib,
   cpu_pages + gpu_pages - both_pages AS pages
 FROM sized_allocations WHERE kind = 'managed';
+
+CREATE TEMP VIEW IF NOT EXISTS summand_unlisted_allocations AS SELECT
+  id AS process_id, NULL AS allocation_id, NULL AS site_id, NULL AS name_id, 'not_recorded' AS allocation_link,
+  unlisted_allocations AS allocations, unlisted_bytes AS allocated_bytes
+FROM _processes WHERE unlisted_allocations > 0;
 
 CREATE TEMP VIEW IF NOT EXISTS summand_shapes AS SELECT
   h.process_id, f.first_id AS shape_id, h.stream_id, h.device_id, h.launches, h.duration_ns,

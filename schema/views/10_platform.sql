@@ -77,27 +77,3 @@ CREATE VIEW streams AS SELECT
   s.file,        -- The source file that created it.
   s.line         -- The line in that file.
 FROM _streams t LEFT JOIN _sites s ON s.id = t.site_id;
-
--- How much of each kind of event a process's recording holds.
-CREATE VIEW coverage AS SELECT
-  process_id,  -- The process.
-  event_kind,  -- cpu_fault, gpu_fault, migration, thrashing, throttling, remote_map, fatal_fault, launch, launch_time or allocation.
-  state,       -- complete (proved), lossy (some are missing), unknown (the source cannot tell) or not_recorded.
-  lost         -- How many are missing; NULL if that is not known.
-FROM _coverage;
-
--- Whether a process's recording can be trusted, in one row.
-CREATE VIEW recordings AS SELECT
-  p.id AS process_id,  -- The process.
-  p.source,            -- Where faults and migrations came from: driver, cupti or imported.
-  p.source_note,       -- Why that source was taken, and anything that limited it.
-  p.detail,            -- What was asked for: full, faults or crash.
-  (SELECT CASE WHEN coalesce(max(state = 'not_recorded'), 1) THEN 'not_recorded' WHEN max(state = 'lossy') THEN 'lossy'
-               WHEN max(state = 'unknown') THEN 'unknown' ELSE 'complete' END
-   FROM _coverage WHERE process_id = p.id AND asked_for)
-    AS completeness,   -- The worst coverage state among the kinds asked for.
-  (SELECT CASE WHEN sum(lost) > 0 OR min(state = 'complete') THEN sum(lost) END
-   FROM _coverage WHERE process_id = p.id AND asked_for)
-    AS lost_events,    -- Events known to be missing; NULL if some may be and none was counted.
-  p.omitted_rows       -- Faults and migrations that are in the totals but, past the size cap, have no row.
-FROM _processes p;

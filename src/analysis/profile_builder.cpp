@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "analysis/link/process_linker.hpp"
+#include "record/secrets.hpp"
 
 namespace uvmprof::analysis {
 
@@ -48,10 +49,12 @@ void ProfileBuilder::end_process(Process process) {
 
 void ProfileBuilder::finish(const RunFacts& facts) {
   Tables& tables = state_->tables;
-  const Id run = tables.runs.append(unless_empty(facts.command), unless_empty(facts.host),
-                                    unless_empty(facts.started_at), facts.duration_ns, facts.exit_code,
-                                    facts.signal, unless_empty(facts.tool), unless_empty(facts.tool_version));
+  const Id run =
+      tables.runs.append(unless_empty(record::without_secrets(facts.command)), unless_empty(facts.host),
+                         unless_empty(facts.started_at), facts.duration_ns, facts.exit_code, facts.signal,
+                         unless_empty(facts.tool), unless_empty(facts.tool_version));
   for (const auto& [name, value] : facts.driver_parameters) tables.driver_parameters.add(run, name, value);
+  tables.add_doubts(run, 0, facts.doubts);
   for (Process process = 0; process < state_->processes.size(); ++process) {
     end_process(process);
     state_->processes[process].process.write(run);

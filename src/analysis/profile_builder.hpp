@@ -3,12 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 
+#include "record/doubts.hpp"
 #include "store/database.hpp"
 #include "symbols/symbolizer.hpp"
 
@@ -24,11 +26,14 @@ struct RunFacts {
   std::string tool;
   std::string tool_version;
   std::map<std::string, std::string> driver_parameters;
+  record::Doubts doubts;
 };
 
 struct BuildOptions {
-  int64_t origin_ns = 0;                // the record time that becomes 0
-  int64_t most_event_rows = INT64_MAX;  // past this many faults and migrations, only totals are kept
+  int64_t origin_ns = 0;  // the record time that becomes 0
+  // Asked whenever the rows that it last allowed to single events are used up. After a 0, only totals are
+  // kept.
+  std::function<int64_t()> more_event_rows = [] { return INT64_MAX; };
 };
 
 class ProfileBuilder {

@@ -37,7 +37,7 @@ struct Spread {
   bool operator==(const Spread&) const = default;
 };
 
-// How a figure differs from that of the first profile. It is unsure where either lost events of that kind.
+// How a figure differs from that of the first profile. It is unsure where missing events could explain it.
 enum class Change { same, noise, more, less, unsure };
 
 inline const char* word(Change change) {
@@ -92,7 +92,7 @@ inline std::string profile_letter(size_t index) { return {static_cast<char>('A' 
 inline constexpr size_t kMostComparedProfiles = 26;
 
 // Ordered from best to worst.
-enum class CheckOutcome { pass, regression, unusable, program_failed };
+enum class CheckOutcome { pass, undecided, regression, unusable, program_failed };
 
 struct RuleResult {
   std::string rule;

@@ -22,6 +22,10 @@ class Error : public std::runtime_error {
   int exit_code_;
 };
 
+inline const char* cause_of(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+}
+
 inline std::string errno_text(int code = errno) { return std::generic_category().message(code); }
 
 }  // namespace uvmprof

@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
 #include <optional>
@@ -58,6 +60,15 @@ inline std::vector<std::string> list_directory(const std::string& path) {
 inline std::string temporary_directory() {
   const char* named = std::getenv("TMPDIR");
   return named != nullptr && *named != '\0' ? named : "/tmp";
+}
+
+// How much one of uvmprof's files may take of the disk that holds `path`, if it takes `used_bytes` now: a
+// quarter of what would be free without it. The rest is the program's.
+inline uint64_t fair_share_of_disk(const std::string& path, uint64_t used_bytes) {
+  struct statvfs disk {};
+  // A file system with no limit reports no blocks.
+  if (::statvfs(path.c_str(), &disk) != 0 || disk.f_blocks == 0) return INT64_MAX;
+  return (disk.f_bavail * disk.f_frsize + used_bytes) / 4;
 }
 
 inline std::string link_target(const std::string& path) {

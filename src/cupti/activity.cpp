@@ -54,7 +54,7 @@ CuptiClock::Sample sample_clocks() {
 }
 
 record::ProcessorIndex processor(uint32_t device) {
-  return device == UINT32_MAX ? record::kCpu : static_cast<record::ProcessorIndex>(device + 1);
+  return device == UINT32_MAX ? record::kCpu : cupti_processor(device);
 }
 
 template <typename Work>
@@ -194,6 +194,12 @@ void CUPTIAPI take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* b
 
 }  // namespace
 
+std::string result_name(CUptiResult result) {
+  const char* name = nullptr;
+  cuptiGetResultString(result, &name);
+  return name != nullptr ? name : "error " + std::to_string(result);
+}
+
 bool start_activity(bool launch_times) {
   process_state<Activity>().clock.add(sample_clocks());
   if (cuptiActivityRegisterCallbacks(lend_buffer, take_buffer) != CUPTI_SUCCESS) return false;
@@ -229,9 +235,7 @@ std::string start_paging_activity(uint32_t kinds) {
     process_state<Activity>().paging_kinds = kinds;
     return {};
   }
-  const char* name = "an unknown error";
-  cuptiGetResultString(result, &name);
-  return std::string("CUPTI refused its unified-memory records with ") + name;
+  return "CUPTI refused its unified-memory records with " + result_name(result);
 }
 
 int64_t flush_complete_activity() {

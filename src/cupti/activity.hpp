@@ -1,10 +1,22 @@
 // CUPTI's activity records: when work ran on the GPU, static variables and, as one source, paging.
 #pragma once
 
+#include <cupti_result.h>
+
 #include <cstdint>
 #include <string>
 
+#include "record/records.hpp"
+
 namespace uvmprof::cupti {
+
+std::string result_name(CUptiResult result);
+
+// The number that paging records from CUPTI give a GPU. It is above all of the driver's own, since one
+// process may use both sources in turn.
+constexpr record::ProcessorIndex cupti_processor(uint32_t ordinal) {
+  return static_cast<record::ProcessorIndex>(ordinal + 256);
+}
 
 // Supplies the buffers and, with `launch_times`, asks for records of work and variables. False if CUPTI
 // refuses.

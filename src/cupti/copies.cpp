@@ -1,10 +1,11 @@
 // Copies, memsets and prefetches. CUPTI's records of them have no addresses, so those are taken from the
 // call.
+#include "cupti/advice.hpp"
 #include "cupti/failures.hpp"
 #include "cupti/launches.hpp"
 #include "cupti/locations.hpp"
 #include "cupti/recorder.hpp"
-#include "cupti/streams.hpp"
+#include "cupti/waits.hpp"
 
 namespace uvmprof::cupti {
 namespace {
@@ -12,9 +13,13 @@ namespace {
 using record::LaunchKind;
 using record::Work;
 
-void launch(Call& call, CUstream stream, Work work) {
+// Past this, a batch of copies is one launch whose addresses are not known.
+constexpr size_t kMostCopiesListed = 256;
+
+// CUPTI has no record of a prefetch, or of a value that a stream reads or writes.
+void launch(Call& call, CUstream stream, Work work, bool is_timed = true) {
   work.name = api_name(call);
-  record_launch(call, stream, work, {.executions = work.kind == LaunchKind::prefetch ? 0U : 1U});
+  record_launch(call, stream, work, {.executions = is_timed ? 1U : 0U});
 }
 
 template <typename Copy>
@@ -88,6 +93,73 @@ struct Copy {
 };
 
 template <typename Parameters>
+struct CopyBatch {
+  static void entry(Call& call) {
+    const auto& batch = call.parameters<Parameters>();
+    if (!batch.dsts || !batch.srcs || !batch.sizes || batch.count > kMostCopiesListed)
+      return launch(call, batch.hStream, {.kind = LaunchKind::memcpy});
+    for (size_t index = 0; index < batch.count; ++index) {
+      launch(call, batch.hStream,
+             {.address = batch.dsts[index],
+              .source = batch.srcs[index],
+              .bytes = batch.sizes[index],
+              .kind = LaunchKind::memcpy});
+    }
+  }
+};
+
+// The host may be polling the value, and so learn that earlier work has finished.
+void write_value(Call& call, CUstream stream, uint64_t address, uint64_t bytes) {
+  launch(call, stream, {.address = address, .bytes = bytes, .kind = LaunchKind::memset}, false);
+  record_possible_wait();
+}
+
+void await_value(Call& call, CUstream stream, uint64_t address, uint64_t bytes) {
+  launch(call, stream, {.source = address, .bytes = bytes, .kind = LaunchKind::memcpy}, false);
+}
+
+template <typename Parameters>
+struct WriteValue {
+  static void entry(Call& call) {
+    const auto& write = call.parameters<Parameters>();
+    write_value(call, write.stream, write.addr, sizeof write.value);
+  }
+};
+
+template <typename Parameters>
+struct AwaitValue {
+  static void entry(Call& call) {
+    const auto& wait = call.parameters<Parameters>();
+    await_value(call, wait.stream, wait.addr, sizeof wait.value);
+  }
+};
+
+template <typename Parameters>
+struct ValueBatch {
+  static void entry(Call& call) {
+    const auto& batch = call.parameters<Parameters>();
+    for (const CUstreamBatchMemOpParams& step :
+         std::span(batch.paramArray, batch.paramArray ? batch.count : 0)) {
+      switch (step.operation) {
+        case CU_STREAM_MEM_OP_WRITE_VALUE_32:
+          write_value(call, batch.stream, step.writeValue.address, 4);
+          break;
+        case CU_STREAM_MEM_OP_WRITE_VALUE_64:
+          write_value(call, batch.stream, step.writeValue.address, 8);
+          break;
+        case CU_STREAM_MEM_OP_WAIT_VALUE_32:
+          await_value(call, batch.stream, step.waitValue.address, 4);
+          break;
+        case CU_STREAM_MEM_OP_WAIT_VALUE_64:
+          await_value(call, batch.stream, step.waitValue.address, 8);
+          break;
+        default: break;
+      }
+    }
+  }
+};
+
+template <typename Parameters>
 struct Memset {
   static void entry(Call& call) {
     const auto& set = call.parameters<Parameters>();
@@ -105,19 +177,22 @@ struct Memset {
 };
 
 void prefetch(Call& call, CUstream stream, uint64_t address, uint64_t bytes, int32_t device) {
-  call.arguments = {{"address", address}, {"bytes", bytes}, {"device", static_cast<uint64_t>(device)}};
   launch(call, stream,
-         {.address = address, .bytes = bytes, .destination = device, .kind = LaunchKind::prefetch});
+         {.address = address, .bytes = bytes, .destination = device, .kind = LaunchKind::prefetch}, false);
 }
 
 template <typename Parameters>
 struct Prefetch {
   static void entry(Call& call) {
     const auto& range = call.parameters<Parameters>();
-    prefetch(call, range.hStream, range.devPtr, range.count, device_named_by(range));
+    const int32_t device = device_named_by(range);
+    call.arguments = {
+        {"address", range.devPtr}, {"bytes", range.count}, {"device", static_cast<uint64_t>(device)}};
+    prefetch(call, range.hStream, range.devPtr, range.count, device);
   }
 };
 
+// If it fails, CUDA does not say for which range, so none is blamed.
 template <typename Parameters>
 struct PrefetchBatch {
   static void entry(Call& call) {
@@ -131,6 +206,20 @@ struct PrefetchBatch {
       prefetch(call, batch.hStream, batch.dptrs[index], batch.sizes[index],
                device_of(batch.prefetchLocs[location]));
     }
+  }
+};
+
+template <typename Parameters>
+struct DiscardAndPrefetchBatch {
+  static void entry(Call& call) {
+    const int64_t entry_ns = record::now_ns();
+    PrefetchBatch<Parameters>::entry(call);
+    call.entry_ns = entry_ns;  // the discards come first
+  }
+
+  static void success(Call& call) {
+    const auto& batch = call.parameters<Parameters>();
+    record_discards(call, {batch.dptrs, batch.count}, batch.sizes, call.entry_ns);
   }
 };
 
@@ -162,6 +251,14 @@ void add_copy_hooks(Hooks& hooks) {
   UVMPROF_HOOK_BOTH(hooks, cuMemcpy3DAsync_v2, ptsz, Copy);
   UVMPROF_HOOK_BOTH(hooks, cuMemcpy3DPeer, ptds, Copy);
   UVMPROF_HOOK_BOTH(hooks, cuMemcpy3DPeerAsync, ptsz, Copy);
+  hooks.add_newer<newer::MemcpyWithAttributes, Copy>();
+  hooks.add_newer<newer::MemcpyBatch12, CopyBatch>();
+  hooks.add_newer<newer::MemcpyBatch, CopyBatch>();
+  // The addresses of these are not read.
+  hooks.add_newer<newer::Memcpy3DWithAttributes, Copy>();
+  hooks.add_newer<newer::Memcpy3DBatch12, Copy>();
+  hooks.add_newer<newer::Memcpy3DBatch, Copy>();
+  hooks.add_newer<newer::MemBatchDecompress, Copy>();
 
   UVMPROF_HOOK_BOTH(hooks, cuMemsetD8_v2, ptds, Memset);
   UVMPROF_HOOK_BOTH(hooks, cuMemsetD16_v2, ptds, Memset);
@@ -178,13 +275,19 @@ void add_copy_hooks(Hooks& hooks) {
 
   UVMPROF_HOOK_BOTH(hooks, cuMemPrefetchAsync, ptsz, Prefetch);
   UVMPROF_HOOK_BOTH(hooks, cuMemPrefetchAsync_v2, ptsz, Prefetch);
-#if CUDA_VERSION >= 13000
-  // A batch of copies is one launch whose addresses are not known.
-  UVMPROF_HOOK_BOTH(hooks, cuMemcpyBatchAsync_v2, ptsz, Copy);
-  UVMPROF_HOOK_BOTH(hooks, cuMemcpy3DBatchAsync_v2, ptsz, Copy);
-  UVMPROF_HOOK_BOTH(hooks, cuMemPrefetchBatchAsync, ptsz, PrefetchBatch);
-  UVMPROF_HOOK_BOTH(hooks, cuMemDiscardAndPrefetchBatchAsync, ptsz, PrefetchBatch);
-#endif
+  hooks.add_newer<newer::MemPrefetchBatch, PrefetchBatch>();
+  hooks.add_newer<newer::MemDiscardAndPrefetchBatch, DiscardAndPrefetchBatch>();
+
+  UVMPROF_HOOK_BOTH(hooks, cuStreamWriteValue32, ptsz, WriteValue);
+  UVMPROF_HOOK_BOTH(hooks, cuStreamWriteValue64, ptsz, WriteValue);
+  UVMPROF_HOOK_BOTH(hooks, cuStreamWriteValue32_v2, ptsz, WriteValue);
+  UVMPROF_HOOK_BOTH(hooks, cuStreamWriteValue64_v2, ptsz, WriteValue);
+  UVMPROF_HOOK_BOTH(hooks, cuStreamWaitValue32, ptsz, AwaitValue);
+  UVMPROF_HOOK_BOTH(hooks, cuStreamWaitValue64, ptsz, AwaitValue);
+  UVMPROF_HOOK_BOTH(hooks, cuStreamWaitValue32_v2, ptsz, AwaitValue);
+  UVMPROF_HOOK_BOTH(hooks, cuStreamWaitValue64_v2, ptsz, AwaitValue);
+  UVMPROF_HOOK_BOTH(hooks, cuStreamBatchMemOp, ptsz, ValueBatch);
+  UVMPROF_HOOK_BOTH(hooks, cuStreamBatchMemOp_v2, ptsz, ValueBatch);
 }
 
 }  // namespace uvmprof::cupti

@@ -35,11 +35,6 @@ record::TextId function_name(const char* name) {
   return entry->second;
 }
 
-// After one of these the context is dead, and CUPTI will never finish the records that it holds.
-bool poisons_context(int code) {
-  return code == 700 || code == 702 || code == 710 || (code >= 714 && code <= 719);
-}
-
 std::string error_name(int code) {
   // The runtime numbers its errors as the driver does, and adds some of its own.
   constexpr std::pair<int, const char*> kRuntimeOnly[] = {
@@ -85,9 +80,10 @@ void record_failure(const char* function, int code, const Failure& failure) {
                                     .thread = thread_id(),
                                     .correlation = failure.correlation},
                  arguments);
+  // CUPTI will never finish the records that it holds of a dead context.
   static std::atomic_flag poisoned;
-  const bool first_fatal = poisons_context(code) && !poisoned.test_and_set();
-  if (first_fatal || (has_pointer && !poisons_context(code))) record_host_mappings();
+  const bool first_fatal = record::is_sticky_error(code) && !poisoned.test_and_set();
+  if (first_fatal || (has_pointer && !record::is_sticky_error(code))) record_host_mappings();
   if (first_fatal) flush_all_activity();
 }
 
@@ -150,7 +146,7 @@ void on_driver_failure(const Call& call, CUresult result) {
   ThreadCalls& calls = thread_state<ThreadCalls>();
   if (calls.runtime_function != nullptr) {
     calls.driver_failure = std::move(failure);
-  } else if (call.launched || !call.arguments.empty() || poisons_context(result) ||
+  } else if (call.launched || !call.arguments.empty() || record::is_sticky_error(result) ||
              call.data->context != nullptr) {
     // Libraries probe for a context by making calls that fail without one.
     record_failure(call.data->functionName, result, failure);

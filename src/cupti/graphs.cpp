@@ -6,7 +6,12 @@
 #include "cupti/driver_api.hpp"
 #include "cupti/kernel_parameters.hpp"
 #include "cupti/launches.hpp"
+#include "cupti/memory.hpp"
 #include "cupti/recorder.hpp"
+#include "cupti/waits.hpp"
+
+// CUPTI 12.2 and older lack it, and the program may have loaded one of those first.
+#pragma weak cuptiGetGraphExecId
 
 namespace uvmprof::cupti {
 namespace {
@@ -19,9 +24,16 @@ struct Node {
   std::vector<record::Argument> arguments;
 };
 
-struct Executable {
-  uint32_t id;
-  std::vector<Node> nodes;
+// What a graph does, its child graphs included.
+struct Contents {
+  std::vector<Node> nodes;  // those that do GPU work, in the order that they were added
+  std::vector<NewMemory> allocated;
+  std::vector<CUdeviceptr> freed;
+  bool signals_host = false;
+};
+
+struct Executable : Contents {
+  uint32_t id = 0;
 };
 
 struct Graphs {
@@ -47,14 +59,16 @@ void describe(const Parameters& parameters, Node& node) {
   node.arguments.clear();
   const record::StackId stack = node.work.stack;
   if constexpr (requires { parameters.kernelParams; }) {
-    node.work = describe_kernel(
-        {.function =
-             parameters.func != nullptr ? parameters.func : reinterpret_cast<CUfunction>(parameters.kern),
-         .grid = {parameters.gridDimX, parameters.gridDimY, parameters.gridDimZ},
-         .block = {parameters.blockDimX, parameters.blockDimY, parameters.blockDimZ},
-         .parameters = parameters.kernelParams,
-         .extra = parameters.extra},
-        node.arguments);
+    CUfunction function = parameters.func;
+    if constexpr (requires { parameters.kern; }) {
+      if (function == nullptr) function = reinterpret_cast<CUfunction>(parameters.kern);
+    }
+    node.work = describe_kernel({.function = function,
+                                 .grid = {parameters.gridDimX, parameters.gridDimY, parameters.gridDimZ},
+                                 .block = {parameters.blockDimX, parameters.blockDimY, parameters.blockDimZ},
+                                 .parameters = parameters.kernelParams,
+                                 .extra = parameters.extra},
+                                node.arguments);
   } else if constexpr (requires { parameters.elementSize; }) {
     node.work = {.address = parameters.dst,
                  .bytes = strided_bytes(parameters.width * parameters.elementSize, parameters.pitch,
@@ -68,45 +82,78 @@ void describe(const Parameters& parameters, Node& node) {
   node.work.stack = stack;
 }
 
-// Appends the nodes that do GPU work, those of child graphs included, in the order that they were added.
-void collect_nodes(CUgraph graph, CUgraphNode child, std::vector<Node>& out) {
+void collect_nodes(CUgraph graph, CUgraphNode child, Contents& out);
+
+void collect_node(CUgraphNode handle, CUgraphNode child, Contents& out) {
+  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+  UVMPROF_DRIVER(cuGraphNodeGetType, handle, &type);
+  if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
+    CUDA_KERNEL_NODE_PARAMS kernel{};
+    UVMPROF_DRIVER(cuGraphKernelNodeGetParams, handle, &kernel);
+    describe(kernel, out.nodes.emplace_back(Node{handle, child}));
+  } else if (type == CU_GRAPH_NODE_TYPE_MEMCPY) {
+    CUDA_MEMCPY3D copy{};
+    UVMPROF_DRIVER(cuGraphMemcpyNodeGetParams, handle, &copy);
+    describe(copy, out.nodes.emplace_back(Node{handle, child}));
+  } else if (type == CU_GRAPH_NODE_TYPE_MEMSET) {
+    CUDA_MEMSET_NODE_PARAMS set{};
+    UVMPROF_DRIVER(cuGraphMemsetNodeGetParams, handle, &set);
+    describe(set, out.nodes.emplace_back(Node{handle, child}));
+  } else if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
+    // Its body cannot be read, and CUPTI ties the body's work to no call.
+    out.nodes.push_back(
+        {handle, child, 0, {.name = recorder().text("conditional node"), .kind = record::LaunchKind::graph}});
+  } else if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
+    if (CUgraph inner = nullptr;
+        UVMPROF_DRIVER(cuGraphChildGraphNodeGetGraph, handle, &inner) == CUDA_SUCCESS)
+      collect_nodes(inner, child != nullptr ? child : handle, out);
+  } else if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
+    CUDA_MEM_ALLOC_NODE_PARAMS memory{};
+    UVMPROF_DRIVER(cuGraphMemAllocNodeGetParams, handle, &memory);
+    out.allocated.push_back({memory.dptr, memory.bytesize, place_at(memory.poolProps.location), true});
+  } else if (type == CU_GRAPH_NODE_TYPE_MEM_FREE) {
+    UVMPROF_DRIVER(cuGraphMemFreeNodeGetParams, handle, &out.freed.emplace_back());
+  } else if (type != CU_GRAPH_NODE_TYPE_EMPTY && type != CU_GRAPH_NODE_TYPE_WAIT_EVENT) {
+    out.signals_host = true;  // a host function, an event, a value, a semaphore, or something newer
+  }
+}
+
+void collect_nodes(CUgraph graph, CUgraphNode child, Contents& out) {
   size_t count = 0;
   if (UVMPROF_DRIVER(cuGraphGetNodes, graph, nullptr, &count) != CUDA_SUCCESS || count == 0) return;
   std::vector<CUgraphNode> handles(count);
   if (UVMPROF_DRIVER(cuGraphGetNodes, graph, handles.data(), &count) != CUDA_SUCCESS) return;
-  for (CUgraphNode handle : handles) {
-    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-    UVMPROF_DRIVER(cuGraphNodeGetType, handle, &type);
-    if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
-      CUDA_KERNEL_NODE_PARAMS kernel{};
-      UVMPROF_DRIVER(cuGraphKernelNodeGetParams, handle, &kernel);
-      describe(kernel, out.emplace_back(Node{handle, child}));
-    } else if (type == CU_GRAPH_NODE_TYPE_MEMCPY) {
-      CUDA_MEMCPY3D copy{};
-      UVMPROF_DRIVER(cuGraphMemcpyNodeGetParams, handle, &copy);
-      describe(copy, out.emplace_back(Node{handle, child}));
-    } else if (type == CU_GRAPH_NODE_TYPE_MEMSET) {
-      CUDA_MEMSET_NODE_PARAMS set{};
-      UVMPROF_DRIVER(cuGraphMemsetNodeGetParams, handle, &set);
-      describe(set, out.emplace_back(Node{handle, child}));
-    } else if (CUgraph inner = nullptr;
-               type == CU_GRAPH_NODE_TYPE_GRAPH &&
-               UVMPROF_DRIVER(cuGraphChildGraphNodeGetGraph, handle, &inner) == CUDA_SUCCESS) {
-      collect_nodes(inner, child != nullptr ? child : handle, out);
-    }
-  }
+  for (CUgraphNode handle : handles) collect_node(handle, child, out);
 }
 
-std::vector<Node> nodes_of(CUgraph graph) {
-  std::vector<Node> nodes;
-  collect_nodes(graph, nullptr, nodes);
+// A graph may free memory and use the same addresses again. All its nodes are journalled at its launch, so
+// allocations that overlap become one.
+void join_overlapping(std::vector<NewMemory>& allocated) {
+  std::ranges::sort(allocated, {}, &NewMemory::address);
+  std::vector<NewMemory> apart;
+  for (const NewMemory& memory : allocated) {
+    if (apart.empty() || memory.address >= apart.back().address + apart.back().bytes) apart.push_back(memory);
+    apart.back().bytes = std::max(apart.back().bytes, memory.address + memory.bytes - apart.back().address);
+  }
+  allocated = std::move(apart);
+}
+
+Contents contents_of(CUgraph graph) {
+  Contents contents;
+  collect_nodes(graph, nullptr, contents);
+  // What is allocated more often than it is freed outlives the launch.
+  std::unordered_map<uint64_t, int> balance;
+  for (const NewMemory& memory : contents.allocated) ++balance[memory.address];
+  std::erase_if(contents.freed, [&](CUdeviceptr address) { return --balance[address] > 0; });
+  join_overlapping(contents.allocated);
+
   Graphs& graphs = process_state<Graphs>();
   const std::lock_guard lock(graphs.mutex);
-  for (Node& node : nodes) {
+  for (Node& node : contents.nodes) {
     if (const auto made = graphs.made_at.find(node.source); made != graphs.made_at.end())
       node.work.stack = made->second;
   }
-  return nodes;
+  return contents;
 }
 
 void journal(uint32_t graph, const Node& node) {
@@ -133,7 +180,12 @@ void update_from(CUgraphExec handle, CUgraphNode only_child, CUgraph graph) {
   for (Node& node : executable->nodes) {
     if (only_child == nullptr || node.child == only_child) targets.push_back(&node);
   }
-  const std::vector<Node> updates = nodes_of(graph);
+  Contents contents = contents_of(graph);
+  const std::vector<Node>& updates = contents.nodes;
+  if (only_child == nullptr) {
+    executable->allocated = std::move(contents.allocated);
+    executable->freed = std::move(contents.freed);
+  }
   const bool alike =
       std::equal(targets.begin(), targets.end(), updates.begin(), updates.end(),
                  [](const Node* old, const Node& update) { return old->work.kind == update.work.kind; });
@@ -159,16 +211,20 @@ void update_node(CUgraphExec handle, CUgraphNode source, const Parameters& param
 template <typename Parameters>
 struct Instantiate {
   static void entry(Call& /*call*/) { thread_state<Instantiation>() = {.active = true}; }
+  static void failure(Call& /*call*/) { thread_state<Instantiation>() = {}; }
 
   static void success(Call& call) {
     const auto& request = call.parameters<Parameters>();
     Instantiation done = std::exchange(thread_state<Instantiation>(), {});
-    Executable executable{.nodes = nodes_of(request.hGraph)};
-    if (cuptiGetGraphExecId(*request.phGraphExec, &executable.id) != CUPTI_SUCCESS) return;
+    Executable executable{contents_of(request.hGraph)};
+    if (&cuptiGetGraphExecId == nullptr ||
+        cuptiGetGraphExecId(*request.phGraphExec, &executable.id) != CUPTI_SUCCESS)
+      return;
     for (Node& node : executable.nodes) {
       auto [clone, id] = done.latest_clones[node.source];
       if (clone != nullptr) cuptiGetGraphNodeId(clone, &id);
-      node.id = id;
+      // A node that CUPTI will never report needs only an id of its own.
+      node.id = id == 0 && node.work.kind == record::LaunchKind::graph ? address_of(node.source) : id;
       journal(executable.id, node);
     }
     Graphs& graphs = process_state<Graphs>();
@@ -207,11 +263,23 @@ template <typename Parameters>
 struct LaunchGraph {
   static void entry(Call& call) {
     const auto& [handle, stream] = call.parameters<Parameters>();  // the two variants name them differently
+    const Executable* executable = find_executable(handle);
     LaunchDetails details;
-    if (const Executable* executable = find_executable(handle)) {
-      details = {.graph = executable->id, .executions = static_cast<uint32_t>(executable->nodes.size())};
+    if (executable != nullptr) {
+      const auto is_timed = [](const Node& node) { return node.work.kind != record::LaunchKind::graph; };
+      details = {.graph = executable->id,
+                 .executions = static_cast<uint32_t>(std::ranges::count_if(executable->nodes, is_timed))};
+      for (const NewMemory& memory : executable->allocated) record_allocation(call, memory);
     }
     record_launch(call, stream, {.kind = record::LaunchKind::graph}, details);
+    if (executable == nullptr || executable->signals_host) record_possible_wait();
+  }
+
+  static void success(Call& call) {
+    const auto& [handle, stream] = call.parameters<Parameters>();
+    if (const Executable* executable = find_executable(handle)) {
+      for (const CUdeviceptr address : executable->freed) record_free(call, address, stream);
+    }
   }
 };
 
@@ -264,6 +332,9 @@ void on_node_destroyed(const CUpti_GraphData& graph) {
 }
 
 void add_graph_hooks(Hooks& hooks) {
+  UVMPROF_HOOK(hooks, cuGraphInstantiate, Instantiate);
+  UVMPROF_HOOK(hooks, cuGraphExecUpdate, Update);
+  UVMPROF_HOOK(hooks, cuGraphExecKernelNodeSetParams, Update);
   UVMPROF_HOOK(hooks, cuGraphInstantiate_v2, Instantiate);
   UVMPROF_HOOK(hooks, cuGraphInstantiateWithFlags, Instantiate);
   UVMPROF_HOOK_BOTH(hooks, cuGraphInstantiateWithParams, ptsz, Instantiate);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cupti/newer_calls.hpp"
 #include "record/records.hpp"
 
 namespace uvmprof::cupti {
@@ -39,26 +40,47 @@ using Handler = void (*)(Call&);
 struct Hook {
   Handler on_entry = nullptr;
   Handler on_success = nullptr;
+  Handler on_failure = nullptr;
   bool per_thread_stream = false;
+
+  explicit operator bool() const { return on_entry != nullptr || on_success != nullptr; }
 };
 
 class Hooks {
  public:
-  void add(CUpti_CallbackId id, std::string_view name, Handler on_entry, Handler on_success) {
-    hooks_.at(id) = {on_entry, on_success, name.ends_with("_ptsz") || name.ends_with("_ptds")};
+  // `Handlers` is a class with any of `entry`, `success` and `failure`.
+  template <typename Handlers>
+  void add(CUpti_CallbackId id, bool per_thread_stream = false) {
+    Hook& hook = hooks_.at(id) = {.per_thread_stream = per_thread_stream};
+    if constexpr (requires { &Handlers::entry; }) hook.on_entry = &Handlers::entry;
+    if constexpr (requires { &Handlers::success; }) hook.on_success = &Handlers::success;
+    if constexpr (requires { &Handlers::failure; }) hook.on_failure = &Handlers::failure;
   }
 
-  // A newer CUPTI has calls that this build has never heard of.
+  void add(CUpti_CallbackId id, Handler on_entry, Handler on_success) {
+    hooks_.at(id) = {on_entry, on_success};
+  }
+
+  // For a call of newer_calls.hpp, and its variant for per-thread default streams if it takes a stream.
+  template <typename Parameters, template <typename> class Handlers>
+  void add_newer() {
+    add<Handlers<Parameters>>(Parameters::kId);
+    if constexpr (requires { &Parameters::hStream; }) add<Handlers<Parameters>>(Parameters::kId + 1, true);
+  }
+
   Hook find(CUpti_CallbackId id) const { return id < hooks_.size() ? hooks_[id] : Hook{}; }
 
  private:
-  std::array<Hook, CUPTI_DRIVER_TRACE_CBID_SIZE> hooks_;
+  std::array<Hook, newer::kFirstUnknownId> hooks_;
 };
 
 void add_launch_hooks(Hooks& hooks);
 void add_copy_hooks(Hooks& hooks);
 void add_memory_hooks(Hooks& hooks);
+void add_mapping_hooks(Hooks& hooks);
+void add_advice_hooks(Hooks& hooks);
 void add_stream_hooks(Hooks& hooks);
+void add_wait_hooks(Hooks& hooks);
 void add_graph_hooks(Hooks& hooks);
 
 template <typename Pointer>
@@ -72,29 +94,11 @@ uint64_t address_of(Pointer pointer) {
 
 }  // namespace uvmprof::cupti
 
-// `Handlers` is a class template with `entry`, `success` or both, and is given the call's parameter struct.
-#define UVMPROF_HOOK(hooks, name, Handlers)                                                                 \
-  (hooks).add(CUPTI_DRIVER_TRACE_CBID_##name, #name, ::uvmprof::cupti::entry_of<Handlers<name##_params>>(), \
-              ::uvmprof::cupti::success_of<Handlers<name##_params>>())
+// `Handlers` is a class template, which is given the call's parameter struct.
+#define UVMPROF_HOOK(hooks, name, Handlers) \
+  (hooks).add<Handlers<name##_params>>(CUPTI_DRIVER_TRACE_CBID_##name)
 
 // The call and its variant for per-thread default streams.
-#define UVMPROF_HOOK_BOTH(hooks, name, suffix, Handlers)                                                    \
-  (hooks).add(CUPTI_DRIVER_TRACE_CBID_##name, #name, ::uvmprof::cupti::entry_of<Handlers<name##_params>>(), \
-              ::uvmprof::cupti::success_of<Handlers<name##_params>>());                                     \
-  UVMPROF_HOOK(hooks, name##_##suffix, Handlers)
-
-namespace uvmprof::cupti {
-
-template <typename Handlers>
-constexpr Handler entry_of() {
-  if constexpr (requires { &Handlers::entry; }) return &Handlers::entry;
-  return nullptr;
-}
-
-template <typename Handlers>
-constexpr Handler success_of() {
-  if constexpr (requires { &Handlers::success; }) return &Handlers::success;
-  return nullptr;
-}
-
-}  // namespace uvmprof::cupti
+#define UVMPROF_HOOK_BOTH(hooks, name, suffix, Handlers)                \
+  (hooks).add<Handlers<name##_params>>(CUPTI_DRIVER_TRACE_CBID_##name); \
+  (hooks).add<Handlers<name##_##suffix##_params>>(CUPTI_DRIVER_TRACE_CBID_##name##_##suffix, true)

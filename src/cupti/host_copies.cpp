@@ -24,11 +24,16 @@ constexpr int kSmallCopyBudget = 256;
 
 // One bit for each block. Only the pages of it that are written take memory.
 std::atomic<uint8_t>* managed_blocks = nullptr;
-std::atomic<int> budget = kSmallCopyBudget;
+std::atomic<int64_t> budget = kSmallCopyBudget;
 
 struct Watched {
+  struct Range {
+    uint64_t end;
+    uint32_t context;
+  };
+
   std::mutex mutex;
-  std::map<uint64_t, uint64_t> ends;  // by start
+  std::map<uint64_t, Range> ranges;  // by start
 };
 
 bool is_managed(const void* pointer) {
@@ -45,8 +50,11 @@ void mark(uint64_t start, uint64_t end, bool managed) {
 
 __attribute__((noinline)) void record_copy(const void* destination, const void* source, size_t bytes) {
   if (bytes < kLargeCopyBytes) {
-    if (budget.load(std::memory_order_relaxed) <= 0) return;
-    --budget;
+    // Not an atomic subtraction, which would cost more than the copy. With several threads, the count is
+    // rough.
+    const int64_t left = budget.load(std::memory_order_relaxed);
+    budget.store(left - 1, std::memory_order_relaxed);
+    if (left <= 0) return;
   }
   guarded([&] {
     const record::StackId stack = current_stack();
@@ -102,35 +110,43 @@ bool start_watching() {
   return true;
 }
 
+auto unwatch(Watched& watched, std::map<uint64_t, Watched::Range>::iterator freed) {
+  mark(freed->first, freed->second.end, false);
+  // Its neighbours may share its first and last blocks.
+  const auto after = watched.ranges.erase(freed);
+  if (after != watched.ranges.end()) mark(after->first, after->first + 1, true);
+  if (after != watched.ranges.begin())
+    mark(std::prev(after)->second.end - 1, std::prev(after)->second.end, true);
+  return after;
+}
+
 }  // namespace
 
-void watch_host_copies(uint64_t address, uint64_t bytes) {
+void watch_host_copies(uint64_t address, uint64_t bytes, uint32_t context) {
   static const bool watching = recorder().settings().detail != record::Detail::crash && start_watching();
   if (!watching) return;
   Watched& watched = process_state<Watched>();
   const std::lock_guard lock(watched.mutex);
-  watched.ends[address] = address + bytes;
+  watched.ranges[address] = {address + bytes, context};
   mark(address, address + bytes, true);
 }
 
 void unwatch_host_copies(uint64_t address) {
   Watched& watched = process_state<Watched>();
   const std::lock_guard lock(watched.mutex);
-  const auto freed = watched.ends.find(address);
-  if (freed == watched.ends.end()) return;
-  mark(freed->first, freed->second, false);
-  // Its neighbours may share its first and last blocks.
-  const auto after = watched.ends.erase(freed);
-  if (after != watched.ends.end()) mark(after->first, after->first + 1, true);
-  if (after != watched.ends.begin()) mark(std::prev(after)->second - 1, std::prev(after)->second, true);
+  if (const auto freed = watched.ranges.find(address); freed != watched.ranges.end()) unwatch(watched, freed);
 }
 
-void unwatch_all_host_copies() {
+void unwatch_host_copies_of(uint32_t context) {
   Watched& watched = process_state<Watched>();
   const std::lock_guard lock(watched.mutex);
-  for (const auto& [start, end] : std::exchange(watched.ends, {})) mark(start, end, false);
+  for (auto range = watched.ranges.begin(); range != watched.ranges.end();)
+    range = range->second.context == context ? unwatch(watched, range) : std::next(range);
 }
 
-void renew_host_copy_budget() { budget.store(kSmallCopyBudget, std::memory_order_relaxed); }
+void renew_host_copy_budget() {
+  if (const int64_t left = budget.exchange(kSmallCopyBudget); left < 0)
+    recorder().add(record::Doubt{static_cast<uint64_t>(-left), record::DoubtKind::unnamed_copies});
+}
 
 }  // namespace uvmprof::cupti

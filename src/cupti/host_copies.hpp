@@ -6,11 +6,13 @@
 
 namespace uvmprof::cupti {
 
-void watch_host_copies(uint64_t address, uint64_t bytes);
+// `context` is 0 for memory that outlives contexts.
+void watch_host_copies(uint64_t address, uint64_t bytes, uint32_t context);
 void unwatch_host_copies(uint64_t address);
-void unwatch_all_host_copies();
+void unwatch_host_copies_of(uint32_t context);
 
 // Small copies are noted only a few hundred times between calls of this, so that a tight loop stays fast.
+// The rest are counted as a doubt.
 void renew_host_copy_budget();
 
 }  // namespace uvmprof::cupti

@@ -3,7 +3,7 @@
 #include "cupti/call_stacks.hpp"
 #include "cupti/kernel_parameters.hpp"
 #include "cupti/recorder.hpp"
-#include "cupti/streams.hpp"
+#include "cupti/waits.hpp"
 
 namespace uvmprof::cupti {
 namespace {
@@ -40,18 +40,19 @@ struct LaunchKernel {
 
 void record_launch(Call& call, CUstream stream, record::Work work, const LaunchDetails& details) {
   work.stack = current_stack();
-  const uint32_t stream_number = stream_id(call, stream);
+  const StreamId on = stream_id(call, stream);
   call.entry_ns = record::now_ns();
   call.launched = true;
   recorder().add(record::Launch{.time_ns = call.entry_ns,
                                 .work = work,
                                 .correlation = call.data->correlationId,
-                                .context = call.data->contextUid,
-                                .stream = stream_number,
+                                .context = on.context,
+                                .stream = on.stream,
                                 .thread = thread_id(),
                                 .graph = details.graph,
                                 .executions = details.executions},
                  details.arguments);
+  launched_since_possible_wait.store(true, std::memory_order_relaxed);
 }
 
 void record_outcome(const Call& call, record::Outcome outcome) {

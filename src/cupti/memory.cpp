@@ -1,9 +1,9 @@
-// Allocations, frees and advice.
+// Allocations and frees.
+#include "cupti/memory.hpp"
 
 #include "cupti/call_stacks.hpp"
 #include "cupti/failures.hpp"
 #include "cupti/host_copies.hpp"
-#include "cupti/locations.hpp"
 #include "cupti/recorder.hpp"
 #include "cupti/streams.hpp"
 
@@ -14,45 +14,26 @@ using record::MemoryKind;
 
 struct Pools {
   std::mutex mutex;
-  std::unordered_map<CUmemoryPool, MemoryKind> kinds;
+  std::unordered_map<CUmemoryPool, MemoryPlace> places;
 };
 
-struct Made {
-  uint64_t address;
-  uint64_t bytes;
-  MemoryKind kind;
-  bool outlives_context = false;
-  bool attached_to_host = false;
-};
-
-void record_allocation(const Call& call, const Made& made) {
-  if (made.address == 0) return;
+int32_t device_of_context(CUcontext context) {
   uint32_t device = 0;
-  const bool has_device =
-      call.data->context != nullptr && cuptiGetDeviceId(call.data->context, &device) == CUPTI_SUCCESS;
-  const record::StackId stack = current_stack();
-  recorder().add(record::Allocate{.time_ns = record::now_ns(),
-                                  .address = made.address,
-                                  .bytes = made.bytes,
-                                  .stack = stack,
-                                  .api = api_name(call),
-                                  .thread = thread_id(),
-                                  .context = made.outlives_context ? 0 : call.data->contextUid,
-                                  .device = has_device ? static_cast<int32_t>(device) : record::kNoDevice,
-                                  .kind = made.kind,
-                                  .attached_to_host = made.attached_to_host});
-  if (made.kind == MemoryKind::managed) watch_host_copies(made.address, made.bytes);
+  const bool is_known = context != nullptr && cuptiGetDeviceId(context, &device) == CUPTI_SUCCESS;
+  return is_known ? static_cast<int32_t>(device) : record::kNoDevice;
 }
 
 template <typename Parameters>
-MemoryKind pool_kind(const Parameters& parameters) {
-  if constexpr (requires { parameters.pool; }) {
+MemoryPlace place_on_stream(const Call& call, const Parameters& request) {
+  MemoryPlace place;
+  if constexpr (requires { request.pool; }) {
     Pools& pools = process_state<Pools>();
     const std::lock_guard lock(pools.mutex);
-    if (const auto known = pools.kinds.find(parameters.pool); known != pools.kinds.end())
-      return known->second;
+    if (const auto known = pools.places.find(request.pool); known != pools.places.end())
+      place = known->second;
   }
-  return MemoryKind::device;
+  if (!place.device) place.device = device_of_context(context_of(call, request.hStream));
+  return place;
 }
 
 template <typename Parameters>
@@ -65,15 +46,16 @@ struct Allocate {
 
   static void success(Call& call) {
     const auto& request = call.parameters<Parameters>();
-    Made made{.bytes = request.bytesize, .kind = MemoryKind::device};
+    if (call.captured) return;  // each launch of the graph allocates
+    NewMemory made{.bytes = request.bytesize};
     if constexpr (requires { request.pp; }) {
-      made = {address_of(*request.pp), made.bytes, MemoryKind::pinned};
+      made = {address_of(*request.pp), made.bytes, {MemoryKind::pinned}};
     } else if constexpr (requires { request.p; }) {
-      made = {address_of(request.p), made.bytes, MemoryKind::registered};
+      made = {address_of(request.p), made.bytes, {MemoryKind::registered}};
     } else if constexpr (kManaged) {
-      made = {*request.dptr, made.bytes, MemoryKind::managed, false, request.flags == CU_MEM_ATTACH_HOST};
+      made = {*request.dptr, made.bytes, {MemoryKind::managed}, false, request.flags == CU_MEM_ATTACH_HOST};
     } else if constexpr (requires { request.hStream; }) {
-      made = {*request.dptr, made.bytes, pool_kind(request), true};
+      made = {*request.dptr, made.bytes, place_on_stream(call, request), true};
     } else {
       made.address = *request.dptr;
     }
@@ -90,15 +72,65 @@ struct AllocatePitched {
 
   static void success(Call& call) {
     const auto& request = call.parameters<Parameters>();
-    record_allocation(call, {*request.dptr, *request.pPitch * request.Height, MemoryKind::device});
+    record_allocation(call, {*request.dptr, *request.pPitch * request.Height});
+  }
+};
+
+// Without the driver's padding, and at one byte a channel for the compressed and video formats.
+template <typename Shape>
+uint64_t array_bytes(const Shape& shape, unsigned levels) {
+  uint64_t element_bytes = shape.NumChannels;
+  switch (shape.Format) {
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+    case CU_AD_FORMAT_SIGNED_INT16:
+    case CU_AD_FORMAT_HALF: element_bytes *= 2; break;
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+    case CU_AD_FORMAT_SIGNED_INT32:
+    case CU_AD_FORMAT_FLOAT: element_bytes *= 4; break;
+    default: break;
+  }
+  uint64_t bytes = 0;
+  for (unsigned level = 0; level < std::clamp(levels, 1U, 32U); ++level) {
+    const auto side = [level](size_t full) { return std::max<size_t>(full >> level, 1); };
+    uint64_t depth = 1;
+    if constexpr (requires { shape.Depth; }) {
+      const bool has_layers = (shape.Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP)) != 0;
+      depth = has_layers ? shape.Depth : side(shape.Depth);
+    }
+    bytes += element_bytes * side(shape.Width) * side(shape.Height) * depth;
+  }
+  return bytes;
+}
+
+template <typename Parameters>
+struct AllocateArray {
+  static uint64_t bytes(const Parameters& request) {
+    if constexpr (requires { request.pAllocateArray; }) {
+      return request.pAllocateArray ? array_bytes(*request.pAllocateArray, 1) : 0;
+    } else {
+      return request.pMipmappedArrayDesc ? array_bytes(*request.pMipmappedArrayDesc, request.numMipmapLevels)
+                                         : 0;
+    }
+  }
+
+  static void entry(Call& call) { call.arguments = {{"bytes", bytes(call.parameters<Parameters>())}}; }
+
+  static void success(Call& call) {
+    const auto& request = call.parameters<Parameters>();
+    record_allocation(call, {.address = address_of(*request.pHandle),
+                             .bytes = bytes(request),
+                             .place = {MemoryKind::array},
+                             .is_handle = true});
   }
 };
 
 template <typename Parameters>
-struct Map {
-  static void success(Call& call) {
-    const auto& request = call.parameters<Parameters>();
-    record_allocation(call, {request.ptr, request.size, MemoryKind::device, true});
+struct ReleaseArray {
+  static void entry(Call& call) {
+    const auto& [handle] = call.parameters<Parameters>();
+    const record::StackId stack = current_stack();
+    recorder().add(record::Free{
+        .time_ns = record::now_ns(), .address = address_of(handle), .stack = stack, .is_handle = true});
   }
 };
 
@@ -106,7 +138,6 @@ template <typename Parameters>
 struct Release {
   static uint64_t address(const Parameters& request) {
     if constexpr (requires { request.dptr; }) return request.dptr;
-    if constexpr (requires { request.ptr; }) return request.ptr;
     if constexpr (requires { request.p; }) return address_of(request.p);
   }
 
@@ -117,89 +148,76 @@ struct Release {
 
   static void success(Call& call) {
     const auto& request = call.parameters<Parameters>();
-    // Memory that a graph frees comes back at each of its launches.
-    if (address(request) == 0 || call.captured) return;
-    record::Free free{.call_ns = call.entry_ns,
-                      .address = address(request),
-                      .stack = current_stack(),
-                      .context = call.data->contextUid,
-                      .reason = record::EndReason::freed};
-    if constexpr (requires { request.hStream; }) {
-      free.stream = stream_id(call, request.hStream);
-      free.reason = record::EndReason::freed_on_stream;
-    }
-    free.time_ns = record::now_ns();
-    recorder().add(free);
-    unwatch_host_copies(free.address);
+    if (call.captured) return;  // each launch of the graph frees
+    std::optional<CUstream> stream;
+    if constexpr (requires { request.hStream; }) stream = request.hStream;
+    record_free(call, address(request), stream);
   }
 };
 
 template <typename Parameters>
 struct ObtainPool {
-  static void note(CUmemoryPool pool, CUmemAllocationType type, CUmemLocationType location) {
+  static void note(CUmemoryPool pool, CUmemAllocationType type, const CUmemLocation& location) {
     constexpr int kManagedType = 2;  // CU_MEM_ALLOCATION_TYPE_MANAGED, which CUDA 12's header lacks
-    const MemoryKind unmanaged =
-        location == CU_MEM_LOCATION_TYPE_DEVICE ? MemoryKind::device : MemoryKind::pinned;
     Pools& pools = process_state<Pools>();
     const std::lock_guard lock(pools.mutex);
-    pools.kinds[pool] = static_cast<int>(type) == kManagedType ? MemoryKind::managed : unmanaged;
+    MemoryPlace& place = pools.places[pool] = place_at(location);
+    if (static_cast<int>(type) == kManagedType) place.kind = MemoryKind::managed;
   }
 
   static void success(Call& call) {
     const auto& request = call.parameters<Parameters>();
     if constexpr (requires { request.poolProps; }) {
-      note(*request.pool, request.poolProps->allocType, request.poolProps->location.type);
-    } else if constexpr (requires { request.pool_out; }) {
-      note(*request.pool_out, request.type, request.location->type);
+      note(*request.pool, request.poolProps->allocType, request.poolProps->location);
+    } else if constexpr (requires { request.dev; }) {
+      const auto& [pool, device] = request;
+      note(*pool, CU_MEM_ALLOCATION_TYPE_PINNED, {CU_MEM_LOCATION_TYPE_DEVICE, device});
     } else {
-      note(*request.pool, request.type, request.location->type);
+      note(*request.pool, request.type, *request.location);
     }
   }
 };
 
-void record_advice(const Call& call, record::Advise advice) {
-  advice.stack = current_stack();
-  advice.context = call.data->contextUid;
-  advice.time_ns = record::now_ns();
-  recorder().add(advice);
+}  // namespace
+
+MemoryPlace place_at(const CUmemLocation& location) {
+  if (location.type == CU_MEM_LOCATION_TYPE_DEVICE) return {MemoryKind::device, location.id};
+  return {MemoryKind::pinned};
 }
 
-template <typename Parameters>
-struct Advise {
-  static void entry(Call& call) {
-    const auto& request = call.parameters<Parameters>();
-    call.arguments = {{"address", request.devPtr},
-                      {"bytes", request.count},
-                      {"device", static_cast<uint64_t>(device_named_by(request))}};
-  }
+void record_allocation(const Call& call, const NewMemory& made) {
+  if (made.address == 0) return;
+  const int32_t device = made.place.device ? *made.place.device : device_of_context(call.data->context);
+  const uint32_t context = made.outlives_context ? 0 : call.data->contextUid;
+  const record::StackId stack = current_stack();
+  recorder().add(record::Allocate{.time_ns = record::now_ns(),
+                                  .address = made.address,
+                                  .bytes = made.bytes,
+                                  .stack = stack,
+                                  .api = api_name(call),
+                                  .thread = thread_id(),
+                                  .context = context,
+                                  .device = device,
+                                  .kind = made.place.kind,
+                                  .attached_to_host = made.attached_to_host,
+                                  .is_handle = made.is_handle});
+  if (made.place.kind == MemoryKind::managed) watch_host_copies(made.address, made.bytes, context);
+}
 
-  static void success(Call& call) {
-    const auto& request = call.parameters<Parameters>();
-    const bool names_device = request.advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION ||
-                              request.advice >= CU_MEM_ADVISE_SET_ACCESSED_BY;
-    record_advice(call, {.address = request.devPtr,
-                         .bytes = request.count,
-                         .device = names_device ? device_named_by(request) : record::kNoDevice,
-                         .kind = static_cast<record::AdviceKind>(request.advice)});
-  }
-};
-
-template <typename Parameters>
-struct Attach {
-  static void success(Call& call) {
-    using enum record::AdviceKind;
-    const auto& request = call.parameters<Parameters>();
-    const record::AdviceKind kind = request.flags == CU_MEM_ATTACH_GLOBAL ? attach_global
-                                    : request.flags == CU_MEM_ATTACH_HOST ? attach_host
-                                                                          : attach_single;
-    record_advice(call, {.address = request.dptr,
-                         .bytes = request.length,
-                         .stream = stream_id(call, request.hStream),
-                         .kind = kind});
-  }
-};
-
-}  // namespace
+void record_free(const Call& call, uint64_t address, std::optional<CUstream> stream) {
+  if (address == 0) return;
+  const StreamId on = stream ? stream_id(call, *stream) : StreamId{call.data->contextUid};
+  const record::StackId stack = current_stack();
+  recorder().add(
+      record::Free{.time_ns = record::now_ns(),
+                   .call_ns = call.entry_ns,
+                   .address = address,
+                   .stack = stack,
+                   .context = on.context,
+                   .stream = on.stream,
+                   .reason = stream ? record::EndReason::freed_on_stream : record::EndReason::freed});
+  unwatch_host_copies(address);
+}
 
 void add_memory_hooks(Hooks& hooks) {
   UVMPROF_HOOK(hooks, cuMemAllocManaged, Allocate);
@@ -210,23 +228,21 @@ void add_memory_hooks(Hooks& hooks) {
   UVMPROF_HOOK_BOTH(hooks, cuMemAllocAsync, ptsz, Allocate);
   UVMPROF_HOOK_BOTH(hooks, cuMemAllocFromPoolAsync, ptsz, Allocate);
   UVMPROF_HOOK(hooks, cuMemAllocPitch_v2, AllocatePitched);
-  UVMPROF_HOOK(hooks, cuMemMap, Map);
+  UVMPROF_HOOK(hooks, cuArrayCreate_v2, AllocateArray);
+  UVMPROF_HOOK(hooks, cuArray3DCreate_v2, AllocateArray);
+  UVMPROF_HOOK(hooks, cuMipmappedArrayCreate, AllocateArray);
 
   UVMPROF_HOOK(hooks, cuMemFree_v2, Release);
   UVMPROF_HOOK(hooks, cuMemFreeHost, Release);
   UVMPROF_HOOK(hooks, cuMemHostUnregister, Release);
-  UVMPROF_HOOK(hooks, cuMemUnmap, Release);
   UVMPROF_HOOK_BOTH(hooks, cuMemFreeAsync, ptsz, Release);
+  UVMPROF_HOOK(hooks, cuArrayDestroy, ReleaseArray);
+  UVMPROF_HOOK(hooks, cuMipmappedArrayDestroy, ReleaseArray);
 
   UVMPROF_HOOK(hooks, cuMemPoolCreate, ObtainPool);
-#if CUDA_VERSION >= 13000
-  UVMPROF_HOOK(hooks, cuMemGetDefaultMemPool, ObtainPool);
-  UVMPROF_HOOK(hooks, cuMemGetMemPool, ObtainPool);
-#endif
-
-  UVMPROF_HOOK(hooks, cuMemAdvise, Advise);
-  UVMPROF_HOOK(hooks, cuMemAdvise_v2, Advise);
-  UVMPROF_HOOK_BOTH(hooks, cuStreamAttachMemAsync, ptsz, Attach);
+  UVMPROF_HOOK(hooks, cuDeviceGetDefaultMemPool, ObtainPool);
+  hooks.add_newer<newer::MemGetDefaultMemPool, ObtainPool>();
+  hooks.add_newer<newer::MemGetMemPool, ObtainPool>();
 }
 
 }  // namespace uvmprof::cupti

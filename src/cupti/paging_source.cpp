@@ -10,6 +10,7 @@
 #include "cupti/subscription.hpp"
 #include "record/handover.hpp"
 #include "uvm/event_queue.hpp"
+#include "uvm/probation.hpp"
 
 namespace uvmprof::cupti {
 namespace {
@@ -28,6 +29,10 @@ constexpr uint32_t kFatalSlots = 1 << 10;
 constexpr int64_t kDriverLagNs = 150 * record::kMillisecond;
 constexpr int64_t kCuptiLagNs = record::kSecond;
 
+// CUPTI reads its own ring of paging events when it is flushed, and loses what did not fit.
+constexpr auto kPagingFlushPause = 2ms;
+constexpr auto kFlushPause = 40ms;
+
 struct Queue {
   uvm::EventQueue events;
   uint32_t next_slot = 0;
@@ -36,7 +41,13 @@ struct Queue {
 struct Paging {
   std::mutex mutex;
   std::vector<Queue> queues;  // the fatal one, then the ordinary one
-  Source source = Source::driver;
+  std::vector<Queue> abandoned;
+  std::atomic<Source> source = Source::driver;
+  bool has_cupti = false;
+  uvm::Decoder decoder;
+  std::optional<uvm::Probation> probation;
+  bool was_always_open = true;
+  record::ByteCounters counted{};
   uint32_t kinds = 0;  // those that the window switches
   bool window_open = true;
   int64_t opened_ns = 0;
@@ -65,19 +76,30 @@ uint32_t wanted_kinds(Detail detail, Source source) {
   return detail == Detail::faults ? faults : faults | uvm::kDeferredKinds;
 }
 
+std::string distrust_note(const std::string& why) {
+  return "driver " + uvm::driver_version() + " is newer than this uvmprof, and " + why;
+}
+
 // Returns what went wrong, or nothing.
 std::string open_queues(Paging& paging, uint32_t kinds) try {
   std::vector<Queue> queues;
   queues.push_back({uvm::EventQueue(kFatalSlots)});
   if (kinds != 0) queues.push_back({uvm::EventQueue(kPagingSlots)});
+  // Counting starts first, so that no event is of bytes that were not counted.
+  const bool counts = kinds != 0 && queues.back().events.count_bytes();
+  paging.decoder.branch = uvm::branch_of(uvm::driver_version());
+  paging.decoder.checks_entries = paging.decoder.branch > uvm::kNewestKnownBranch;
+  if (paging.decoder.checks_entries && kinds != 0 && !counts)
+    return distrust_note("it refused to count the bytes that it migrates");
   if (!queues.front().events.enable(bit(EventKind::fatal_fault)) || !queues.back().events.enable(kinds)) {
     return "the driver refused to enable its events";
   }
   std::vector<int> rings;
   for (const Queue& queue : queues) rings.push_back(queue.events.ring().file());
-  record::send_handover(recorder().settings().journal, record::Handed::rings, recorder().journal().name(),
-                        rings);
+  record::send_handover(recorder().settings(), record::Handed::rings, recorder().journal().name(), rings);
   paging.queues = std::move(queues);
+  if (counts) recorder().add(paging.counted);
+  if (paging.decoder.checks_entries && (kinds & bit(EventKind::migration)) != 0) paging.probation.emplace();
   queue_owner = getpid();
   queue_to_publish = &paging.queues.back().events;
   return {};
@@ -85,36 +107,59 @@ std::string open_queues(Paging& paging, uint32_t kinds) try {
   return error.what();
 }
 
-void choose_source(Paging& paging, bool has_cupti) {
+// Returns the kinds that it gives.
+uint32_t start_cupti_source(Paging& paging) {
+  paging.source = Source::cupti;
+  paging.kinds = wanted_kinds(recorder().settings().detail, Source::cupti);
+  const std::string obstacle = paging.has_cupti ? start_paging_activity(paging.kinds) : "";
+  recorder().fact(record::FactKey::source_note, obstacle);
+  return paging.has_cupti && obstacle.empty() ? paging.kinds : 0;
+}
+
+// Journals what is recorded from now on, and returns that.
+uint32_t announce_source(Paging& paging, uint32_t paging_kinds) {
+  const Detail detail = recorder().settings().detail;
+  uint32_t recorded = paging_kinds;
+  if (paging.has_cupti) recorded |= bit(EventKind::launch) | bit(EventKind::allocation);
+  if (paging.has_cupti && detail != Detail::crash) recorded |= bit(EventKind::launch_time);
+  recorder().add(
+      record::Recording{.kinds = recorded,
+                        .source = paging.source,
+                        .detail = detail,
+                        .sees_every_call = paging.has_cupti,
+                        .is_on_probation = paging.source == Source::driver && paging.decoder.checks_entries});
+  return recorded;
+}
+
+void choose_source(Paging& paging) {
   const record::Settings& settings = recorder().settings();
-  std::string note = has_cupti ? "" : "another tool holds CUPTI, so there are no launches or allocations";
-  const auto failed = [&](const std::string& why) {
-    if (!why.empty()) note += (note.empty() ? "" : "; ") + why;
-    return !why.empty();
-  };
   uint32_t recorded = 0;
-  paging.source = settings.source == Source::cupti ? Source::cupti : Source::driver;
-  if (paging.source == Source::driver) {
+  if (settings.source != Source::cupti) {
     paging.kinds = wanted_kinds(settings.detail, Source::driver);
-    if (!failed(open_queues(paging, paging.kinds))) {
-      recorded = paging.kinds | bit(EventKind::fatal_fault);
-    } else if (settings.source == Source::automatic) {
-      paging.source = Source::cupti;
-    }
+    const std::string obstacle = open_queues(paging, paging.kinds);
+    recorder().fact(record::FactKey::source_note, obstacle);
+    if (obstacle.empty()) recorded = paging.kinds | bit(EventKind::fatal_fault);
   }
-  if (paging.source == Source::cupti) {
-    paging.kinds = wanted_kinds(settings.detail, Source::cupti);
-    if (has_cupti && !failed(start_paging_activity(paging.kinds))) recorded = paging.kinds;
-  }
-  if (has_cupti) recorded |= bit(EventKind::launch) | bit(EventKind::allocation);
-  if (has_cupti && settings.detail != Detail::crash) recorded |= bit(EventKind::launch_time);
+  if (recorded == 0 && settings.source != Source::driver) recorded = start_cupti_source(paging);
+  recorded = announce_source(paging, recorded);
 
   const uint32_t asked = paging.kinds | bit(EventKind::launch) | bit(EventKind::allocation);
   recorder().report_each(asked & ~recorded, record::Coverage::not_recorded);
   // With no callback to say when CUDA was ready, the program may have faulted before the queue was open.
-  if (!has_cupti) recorder().report_each(recorded, record::Coverage::unknown);
-  recorder().add(record::Recording{.kinds = recorded, .source = paging.source, .detail = settings.detail});
-  recorder().fact(record::FactKey::source_note, note);
+  if (!paging.has_cupti) recorder().report_each(recorded, record::Coverage::unknown);
+}
+
+// The queues stay open but silent, since a signal handler may be about to use one.
+void abandon_queues(Paging& paging, const std::string& why) {
+  queue_to_publish = nullptr;
+  const uint32_t kinds = paging.kinds | bit(EventKind::fatal_fault);
+  for (Queue& queue : paging.queues) queue.events.disable(kinds);
+  paging.abandoned = std::exchange(paging.queues, {});
+  recorder().fact(record::FactKey::source_note, distrust_note(why));
+  recorder().report_each(kinds, record::Coverage::lossy);
+  if (recorder().settings().source == Source::driver) return void(announce_source(paging, 0));
+  announce_source(paging, start_cupti_source(paging));
+  paging.activity_thread.set_pause(kPagingFlushPause);
 }
 
 void update_window(Paging& paging) {
@@ -124,6 +169,7 @@ void update_window(Paging& paging) {
                     (paging.profiler_started || !settings.follows_profiler_api);
   if (open == std::exchange(paging.window_open, open)) return;
   recorder().add(record::Window{now_ns, open});
+  paging.was_always_open = false;
   if (open) paging.opened_ns = now_ns;
   keep_paging_activity_between(paging.opened_ns, open ? INT64_MAX : now_ns);
   if (paging.queues.size() < 2) return;
@@ -140,7 +186,11 @@ bool drain(Paging& paging, uint32_t ring_number) {
   const uvm::Ring& ring = queue.events.ring();
   for (bool any = false;; any = true) {
     paging.decoded.clear();
-    const uint32_t slot = ring.decode(queue.next_slot, paging.decoded);
+    const uint32_t slot = ring.decode(queue.next_slot, paging.decoder, paging.decoded);
+    if (ring_number == 1 && paging.probation &&
+        !paging.probation->accepts(paging.decoded, ring.byte_counters()))
+      paging.decoder.found_nonsense = true;
+    if (paging.decoder.found_nonsense) return false;
     if (slot == std::exchange(queue.next_slot, slot)) return any;
     paging.decoded.add(record::RingPosition{ring_number, slot});
     recorder().add(paging.decoded);
@@ -153,9 +203,21 @@ void report_drops(Paging& paging) {
     const auto kind = static_cast<EventKind>(index);
     uint64_t dropped = 0;
     for (const Queue& queue : paging.queues) dropped += queue.events.ring().dropped(kind);
-    if (dropped != std::exchange(paging.dropped[index], dropped))
+    if (dropped > 0 && dropped != std::exchange(paging.dropped[index], dropped))
       recorder().report(kind, record::Coverage::lossy, dropped);
   }
+}
+
+// Call after a drain.
+void check_counters(Paging& paging) {
+  if (paging.queues.empty()) return;
+  const record::ByteCounters counted = paging.queues.back().events.ring().byte_counters();
+  if (counted != std::exchange(paging.counted, counted)) recorder().add(counted);
+  if (paging.decoder.found_nonsense) return abandon_queues(paging, "its events make no sense");
+  const bool has_every_migration =
+      paging.was_always_open && paging.dropped[static_cast<size_t>(EventKind::migration)] == 0;
+  if (paging.probation && has_every_migration && !paging.probation->keeps_up(counted, record::now_ns()))
+    abandon_queues(paging, "its events do not add up to the bytes that it counted");
 }
 
 void drain_queues(Paging& paging) {
@@ -170,37 +232,37 @@ void drain_queues(Paging& paging) {
   }
   if (!paging.queues.empty() && drain(paging, 0)) record_host_mappings();
   report_drops(paging);
+  check_counters(paging);
 
   const int64_t settled_ns = paging.activity_settled_ns;
   const int64_t events_ns = paging.source == Source::cupti ? settled_ns - kCuptiLagNs : now_ns - kDriverLagNs;
   recorder().add(record::Watermark{events_ns, settled_ns});
 }
 
-void record_devices_once(Paging& paging) {
-  std::call_once(paging.devices_recorded, record_devices, paging.source == Source::cupti);
-}
-
 }  // namespace
 
-void start_paging_source(bool has_cupti) {
+void start_paging_source(const std::string& cupti_obstacle) {
   Paging& paging = process_state<Paging>();
   {
     const std::lock_guard lock(paging.mutex);
-    choose_source(paging, has_cupti);
+    paging.has_cupti = cupti_obstacle.empty();
+    if (!paging.has_cupti)
+      recorder().fact(record::FactKey::source_note,
+                      cupti_obstacle + ", so there are no launches or allocations");
+    choose_source(paging);
     update_window(paging);
+    // So that a window which closes later is not taken for one that never opened.
+    if (paging.window_open) recorder().add(record::Window{record::now_ns(), true});
   }
-  const bool has_activity =
-      has_cupti && (recorder().settings().detail != Detail::crash || paging.source == Source::cupti);
+  paging.activity_thread.start(paging.source == Source::cupti ? kPagingFlushPause : kFlushPause, [&paging] {
+    std::call_once(paging.devices_recorded, record_devices);
+    const bool has_activity = recorder().settings().detail != Detail::crash || paging.source == Source::cupti;
+    const bool flushes = paging.has_cupti && is_still_subscribed() && has_activity;
+    paging.activity_settled_ns = flushes ? flush_complete_activity() : record::now_ns();
+  });
   paging.queue_thread.start(10ms, [&paging] {
     drain_queues(paging);
     recorder().journal().prepare_next_segment();
-  });
-  // CUPTI reads its own ring of paging events when it is flushed, and loses what did not fit.
-  paging.activity_thread.start(paging.source == Source::cupti ? 2ms : 40ms, [&paging, has_cupti,
-                                                                             has_activity] {
-    record_devices_once(paging);
-    const bool subscribed = has_cupti && is_still_subscribed();
-    paging.activity_settled_ns = has_activity && subscribed ? flush_complete_activity() : record::now_ns();
   });
 }
 

@@ -1,10 +1,12 @@
 // Chooses where paging events come from, and moves them and CUPTI's records into the journal.
 #pragma once
 
+#include <string>
+
 namespace uvmprof::cupti {
 
-// Once CUDA is initialised. Without `has_cupti`, another tool holds CUPTI and only the driver can be asked.
-void start_paging_source(bool has_cupti);
+// Once CUDA is initialised. If something is in the way of CUPTI, only the driver can be asked.
+void start_paging_source(const std::string& cupti_obstacle);
 
 // A context has been created, which may have registered a GPU with the driver.
 void record_processors();

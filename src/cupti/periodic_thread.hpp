@@ -17,17 +17,18 @@ namespace uvmprof::cupti {
 class PeriodicThread {
  public:
   void start(std::chrono::milliseconds pause, std::function<void()> step) {
+    set_pause(pause);
     sigset_t all{};
     sigset_t program{};
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &program);
     try {
-      thread_ = std::thread([this, pause, step = std::move(step)] {
+      thread_ = std::thread([this, step = std::move(step)] {
         pthread_setname_np(pthread_self(), "uvmprof");
         for (bool stopping = false; !stopping;) {
           guarded(step);
           std::unique_lock lock(mutex_);
-          stopping = wake_.wait_for(lock, pause, [this] { return stopping_; });
+          stopping = wake_.wait_for(lock, pause_.load(), [this] { return stopping_; });
         }
       });
     } catch (const std::system_error&) {
@@ -35,6 +36,8 @@ class PeriodicThread {
     }
     pthread_sigmask(SIG_SETMASK, &program, nullptr);
   }
+
+  void set_pause(std::chrono::milliseconds pause) { pause_ = pause; }
 
   void stop() {
     {
@@ -49,6 +52,7 @@ class PeriodicThread {
   std::mutex mutex_;
   std::condition_variable wake_;
   bool stopping_ = false;
+  std::atomic<std::chrono::milliseconds> pause_;
   std::thread thread_;
 };
 

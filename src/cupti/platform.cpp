@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "cupti/activity.hpp"
 #include "cupti/driver_api.hpp"
 #include "cupti/recorder.hpp"
 #include "uvm/driver.hpp"
@@ -35,7 +36,7 @@ record::Device describe_device(int ordinal) {
   size_t memory_bytes = 0;
   UVMPROF_DRIVER(cuDeviceTotalMem, &memory_bytes, device);
   CUuuid uuid{};
-  UVMPROF_DRIVER(cuDeviceGetUuid, &uuid, device);
+  UVMPROF_DRIVER(cuDeviceGetUuid_v2, &uuid, device);  // the first version names a MIG instance's parent
   char pci[32] = {};
   UVMPROF_DRIVER(cuDeviceGetPCIBusId, pci, static_cast<int>(sizeof pci) - 1, device);
   for (char& letter : pci) letter = static_cast<char>(std::tolower(letter));
@@ -66,13 +67,19 @@ void record_versions() {
   recorder().fact(FactKey::driver_version, uvm::driver_version());
   if (uint32_t version = 0; cuptiGetVersion(&version) == CUPTI_SUCCESS) {
     recorder().fact(FactKey::cupti_version, std::to_string(version));
+    // The loader uses a copy that the program has loaded, or one on LD_LIBRARY_PATH, before uvmprof's own.
+    if (version < CUPTI_API_VERSION) {
+      recorder().fact(FactKey::source_note,
+                      "the program's CUPTI (" + std::to_string(version) + ") is older than uvmprof's (" +
+                          std::to_string(CUPTI_API_VERSION) + ") and was used in its place");
+    }
   }
   if (Dl_info library{}; dladdr(reinterpret_cast<void*>(&cuptiGetVersion), &library) != 0) {
     recorder().fact(FactKey::cupti_library, library.dli_fname);
   }
 }
 
-void record_devices(bool as_processors) {
+void record_devices() {
   if (int version = 0; UVMPROF_DRIVER(cuDriverGetVersion, &version) == CUDA_SUCCESS) {
     recorder().fact(FactKey::cuda_version,
                     std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10));
@@ -82,8 +89,7 @@ void record_devices(bool as_processors) {
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     const record::Device device = describe_device(ordinal);
     recorder().add(device);
-    if (as_processors)
-      recorder().add(record::Processor{device.uuid, static_cast<record::ProcessorIndex>(ordinal + 1)});
+    recorder().add(record::Processor{device.uuid, cupti_processor(ordinal)});
   }
 }
 

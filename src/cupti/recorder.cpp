@@ -3,11 +3,13 @@
 #include <pthread.h>
 #include <sys/syscall.h>
 
+#include <thread>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/text.hpp"
 #include "record/handover.hpp"
+#include "record/secrets.hpp"
 
 namespace uvmprof::cupti {
 namespace {
@@ -17,6 +19,7 @@ constexpr size_t kMostRememberedTexts = 1 << 16;
 constexpr size_t kLongestText = 1 << 16;
 
 std::atomic<Recorder*> current = nullptr;
+const Recorder* before_fork = nullptr;
 uint32_t generation = 1;
 
 std::string command_line() {
@@ -24,30 +27,51 @@ std::string command_line() {
   std::vector<std::string> words;
   for (size_t start = 0; start < text.size(); start += words.back().size() + 1)
     words.emplace_back(&text[start]);
-  return shell_command(words);
+  return record::command_without_secrets(words);
+}
+
+// If a job's script has emptied TMPDIR, uvmprof soon makes the journal again. If there is no way to record,
+// uvmprof is told, so that the profile can admit it.
+std::unique_ptr<record::JournalWriter> create_journal(const record::Settings& settings) {
+  constexpr int kMostAttempts = 100;
+  for (int attempt = 1;; ++attempt) {
+    if (auto journal = record::JournalWriter::create(settings.journal)) return journal;
+    const int error = errno;
+    if (error != ENOENT || attempt == kMostAttempts ||
+        !record::send_handover(settings, record::Handed::ping, {})) {
+      record::send_handover(
+          settings, record::Handed::no_journal,
+          "pid " + std::to_string(getpid()) + ", " + errno_text(error) + ": " + command_line());
+      return nullptr;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+record::ProcessStart process_start() {
+  return {.start_ns = record::now_ns(),
+          .pid = getpid(),
+          .parent_pid = getppid(),
+          .page_bytes = static_cast<uint32_t>(getpagesize()),
+          .rank = record::rank_from_environment()};
 }
 
 void open_journal() {
   std::optional<record::Settings> settings = record::settings_from_environment();
-  std::unique_ptr<record::JournalWriter> journal =
-      settings ? record::JournalWriter::create(settings->journal) : nullptr;
+  std::unique_ptr<record::JournalWriter> journal = settings ? create_journal(*settings) : nullptr;
   if (!journal) return;
   static const int registered = pthread_atfork(nullptr, nullptr, [] {
-    current = nullptr;
+    if (const Recorder* parent = current.exchange(nullptr)) before_fork = parent;
     ++generation;
   });
   if (registered != 0) return;
 
   auto* opened = new Recorder(std::move(*settings), std::move(journal));
-  opened->add(record::ProcessStart{.start_ns = record::now_ns(),
-                                   .pid = getpid(),
-                                   .parent_pid = getppid(),
-                                   .page_bytes = static_cast<uint32_t>(getpagesize()),
-                                   .rank = record::rank_from_environment()});
+  opened->add(process_start());
   opened->fact(record::FactKey::command, command_line());
   opened->fact(record::FactKey::executable, link_target("/proc/self/exe"));
   if (const FileDescriptor self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0))); self) {
-    record::send_handover(opened->settings().journal, record::Handed::process, opened->journal().name(),
+    record::send_handover(opened->settings(), record::Handed::process, opened->journal().name(),
                           std::array{self.get()});
   }
   current = opened;
@@ -97,6 +121,12 @@ void Recorder::report_each(uint32_t kinds, record::Coverage state) {
     if ((kinds >> kind & 1) != 0) report(static_cast<record::EventKind>(kind), state);
   }
 }
+
+const record::Settings* settings_before_fork() {
+  return before_fork == nullptr || is_recording() ? nullptr : &before_fork->settings();
+}
+
+void record_process_start() { recorder().add(process_start()); }
 
 bool start_recorder() {
   try {

@@ -44,6 +44,12 @@ class Recorder {
   uint32_t last_text_ = 0;
 };
 
+// The settings of the nearest ancestor that was recorded, in the child of a fork that is not. Else null.
+const record::Settings* settings_before_fork();
+
+// Journals that the process starts now. Its times count from the last such call.
+void record_process_start();
+
 // Opens the journal unless that has been tried. False if this process is not being recorded.
 bool start_recorder();
 

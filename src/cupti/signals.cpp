@@ -3,19 +3,23 @@
 #include <ucontext.h>
 #include <unwind.h>
 
+#include <charconv>
 #include <csignal>
 
 #include "cupti/paging_source.hpp"
 #include "cupti/recorder.hpp"
+#include "record/handover.hpp"
 
 namespace uvmprof::cupti {
 namespace {
 
-struct sigaction earlier_segv;
-struct sigaction earlier_bus;
+// A handler that the program installs later may run there too. Only the pages that are used take memory.
+constexpr size_t kSignalStackBytes = 1 << 20;
 
-struct sigaction& earlier_action(int number) {
-  return number == SIGSEGV ? earlier_segv : earlier_bus;
+std::array<struct sigaction, NSIG> earlier_actions;
+
+bool has_handler(const struct sigaction& action) {
+  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
 }
 
 struct Fault {
@@ -81,13 +85,24 @@ void note_signal(int number, const siginfo_t& info, const ucontext_t& context, b
   busy.clear();
 }
 
+void report_crashed_child(const record::Settings& settings, int number) {
+  char text[64];
+  char* end = std::to_chars(stpcpy(text, "pid "), std::end(text), getpid()).ptr;
+  end = stpcpy(end, number == SIGABRT ? ", SIGABRT" : number == SIGBUS ? ", SIGBUS" : ", SIGSEGV");
+  record::send_handover(settings, record::Handed::crashed_child, {text, end});
+}
+
 void on_signal(int number, siginfo_t* info, void* context) {
   const int program_errno = errno;
-  const struct sigaction earlier = earlier_action(number);
-  const bool has_handler = earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN;
-  note_signal(number, *info, *static_cast<const ucontext_t*>(context), !has_handler && number == SIGSEGV);
+  const struct sigaction earlier = earlier_actions[number];
+  note_signal(number, *info, *static_cast<const ucontext_t*>(context),
+              !has_handler(earlier) && number == SIGSEGV);
+  // A handler may recover from a fault, but not from abort().
+  const bool ends_process = earlier.sa_handler == SIG_DFL || (number == SIGABRT && has_handler(earlier));
+  if (const record::Settings* settings = settings_before_fork(); settings != nullptr && ends_process)
+    report_crashed_child(*settings, number);
   errno = program_errno;
-  if (has_handler) {
+  if (has_handler(earlier)) {
     return (earlier.sa_flags & SA_SIGINFO) != 0 ? earlier.sa_sigaction(number, info, context)
                                                 : earlier.sa_handler(number);
   }
@@ -96,17 +111,44 @@ void on_signal(int number, siginfo_t* info, void* context) {
   if (info->si_code <= 0) raise(number);
 }
 
+void watch(int number) {
+  struct sigaction action {};
+  if (sigaction(number, nullptr, &action) != 0 || action.sa_sigaction == on_signal) return;
+  // Catching it would undo SIG_IGN for the programs that this one runs.
+  if (number == SIGABRT && action.sa_handler == SIG_IGN) return;
+  earlier_actions[number] = action;
+  // The program's own handler runs on the stack that it asked for.
+  action.sa_flags |= SA_SIGINFO | (has_handler(action) ? 0 : SA_ONSTACK);
+  action.sa_sigaction = on_signal;
+  sigaction(number, &action, nullptr);
+}
+
 }  // namespace
 
 void watch_signals() {
-  for (const int number : {SIGSEGV, SIGBUS}) {
-    struct sigaction action {};
-    if (sigaction(number, nullptr, &action) != 0 || action.sa_sigaction == on_signal) continue;
-    earlier_action(number) = action;
-    action.sa_sigaction = on_signal;
-    action.sa_flags |= SA_SIGINFO;
-    sigaction(number, &action, nullptr);
-  }
+  watch(SIGSEGV);
+  watch(SIGBUS);
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { watch(SIGABRT); });
+}
+
+SignalStack::SignalStack() {
+  if (stack_t present{}; sigaltstack(nullptr, &present) != 0 || (present.ss_flags & SS_DISABLE) == 0) return;
+  void* memory = mmap(nullptr, kSignalStackBytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) return;
+  memory_ = memory;
+  mprotect(memory_, getpagesize(), PROT_NONE);
+  const stack_t ours{.ss_sp = memory_, .ss_size = kSignalStackBytes};
+  sigaltstack(&ours, nullptr);
+}
+
+SignalStack::~SignalStack() {
+  if (memory_ == nullptr) return;
+  const stack_t none{.ss_flags = SS_DISABLE};
+  stack_t present{};
+  if (sigaltstack(nullptr, &present) != 0 || (present.ss_sp == memory_ && sigaltstack(&none, nullptr) != 0))
+    return;
+  munmap(memory_, kSignalStackBytes);
 }
 
 }  // namespace uvmprof::cupti

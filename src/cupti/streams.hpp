@@ -4,20 +4,28 @@
 
 namespace uvmprof::cupti {
 
-// CUPTI's number for a stream of the calling context. The stream is journalled when first seen.
-uint32_t stream_id(const Call& call, CUstream stream);
+// CUPTI's numbers for a stream and for the context that owns it, which need not be the caller's.
+struct StreamId {
+  uint32_t context;
+  uint32_t stream;  // 0 if CUPTI does not know it
+};
+
+StreamId stream_id(const Call& call, CUstream stream);
+
+// The context that work on this stream runs in.
+CUcontext context_of(const Call& call, CUstream stream);
 
 // The stream that a call names; the default stream if it names none.
 template <typename Parameters>
 CUstream stream_of(const Parameters& parameters) {
   if constexpr (requires { parameters.hStream; }) return parameters.hStream;
+  if constexpr (requires { parameters.stream; }) return parameters.stream;
   return nullptr;
 }
 
-// Stream handles are reused, so this is called when one is destroyed.
-void forget_stream_handles();
+void on_stream_created(CUstream stream, CUcontext context);
 
-// Journals that the call, which is returning, has waited for what was launched on `stream` before it.
-void record_wait(const Call& call, uint32_t stream);
+// Handles are reused. Null stands for all the streams of that context.
+void on_stream_destroyed(CUstream stream, CUcontext context);
 
 }  // namespace uvmprof::cupti

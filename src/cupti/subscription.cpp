@@ -15,7 +15,7 @@
 #include "cupti/periodic_thread.hpp"
 #include "cupti/platform.hpp"
 #include "cupti/signals.hpp"
-#include "cupti/streams.hpp"
+#include "cupti/waits.hpp"
 
 namespace uvmprof::cupti {
 namespace {
@@ -26,9 +26,16 @@ struct Subscription {
   Hooks hooks;
   CUpti_SubscriberHandle handle = nullptr;
   std::atomic<bool> alive = false;
+  std::string obstacle;  // why it never was
   bool has_plan = false;
   std::once_flag started;
-  PeriodicThread waiting_for_cuda;  // only when another tool holds CUPTI
+  PeriodicThread waiting_for_cuda;  // only without CUPTI
+};
+
+// One look-up serves both, on the path of every call.
+struct CallingThread {
+  Call call;
+  SignalStack signal_stack;
 };
 
 void lose_subscription(Subscription& subscription, const char* why) {
@@ -45,7 +52,7 @@ void lose_subscription(Subscription& subscription, const char* why) {
 
 void start_once(Subscription& subscription) {
   std::call_once(subscription.started, [&] {
-    start_paging_source(subscription.alive);
+    start_paging_source(subscription.obstacle);
     std::atexit([] { guarded(finish_paging_source); });
     redirect_imports([](std::string_view name) {
       return name == "_exit" ? reinterpret_cast<void*>(exit_at_once) : nullptr;
@@ -54,7 +61,7 @@ void start_once(Subscription& subscription) {
 }
 
 void on_driver_call(const Hook& hook, const CUpti_CallbackData& data) {
-  Call& call = thread_state<Call>();
+  Call& call = thread_state<CallingThread>().call;
   call.data = &data;
   if (data.callbackSite == CUPTI_API_ENTER) {
     call.per_thread_stream = hook.per_thread_stream;
@@ -67,6 +74,7 @@ void on_driver_call(const Hook& hook, const CUpti_CallbackData& data) {
   const auto* returned = static_cast<const CUresult*>(data.functionReturnValue);
   if (returned != nullptr && *returned != CUDA_SUCCESS) {
     if (call.launched) record_outcome(call, Outcome::rejected);
+    if (hook.on_failure != nullptr) hook.on_failure(call);
     on_driver_failure(call, *returned);
   } else if (call.launched && call.captured) {
     record_outcome(call, Outcome::captured);
@@ -89,8 +97,8 @@ void on_context(Subscription& subscription, CUcontext context, bool created) {
     const record::StackId stack = current_stack();
     recorder().add(record::ContextDestroyed{record::now_ns(), id, stack});
     forget_kernel_handles();
-    forget_stream_handles();
-    unwatch_all_host_copies();
+    on_stream_destroyed(nullptr, context);
+    unwatch_host_copies_of(id);
   }
 }
 
@@ -104,10 +112,13 @@ void on_resource(Subscription& subscription, CUpti_CallbackId id, const CUpti_Re
     case CUPTI_CBID_RESOURCE_CONTEXT_CREATED: return on_context(subscription, resource->context, true);
     case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING:
       return on_context(subscription, resource->context, false);
-    case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING: return forget_stream_handles();
+    case CUPTI_CBID_RESOURCE_STREAM_CREATED:
+      return on_stream_created(resource->resourceHandle.stream, resource->context);
+    case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING:
+      return on_stream_destroyed(resource->resourceHandle.stream, resource->context);
     case CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING: return forget_kernel_handles();
     case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED:
-      thread_state<Call>().captured = true;
+      thread_state<CallingThread>().call.captured = true;
       return on_node_created(graph());
     case CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED: return on_node_cloned(graph());
     case CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING: return on_node_destroyed(graph());
@@ -122,6 +133,8 @@ void CUPTIAPI on_callback(void* state, CUpti_CallbackDomain domain, CUpti_Callba
       const auto& call = *static_cast<const CUpti_CallbackData*>(data);
       if (subscription.has_plan && call.callbackSite == CUPTI_API_ENTER) hints::on_driver_call(id, call);
       on_driver_call(subscription.hooks.find(id), call);
+      if (id >= newer::kFirstUnknownId && call.callbackSite == CUPTI_API_EXIT)
+        record_unknown_call(id, call.functionName);
       if (subscription.has_plan && call.callbackSite == CUPTI_API_EXIT) hints::on_driver_call(id, call);
     } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
       on_runtime_call(id, *static_cast<const CUpti_CallbackData*>(data));
@@ -137,14 +150,17 @@ void add_hooks(Hooks& hooks) {
   add_launch_hooks(hooks);
   add_copy_hooks(hooks);
   add_memory_hooks(hooks);
+  add_mapping_hooks(hooks);
+  add_advice_hooks(hooks);
   add_stream_hooks(hooks);
+  add_wait_hooks(hooks);
   add_graph_hooks(hooks);
   hooks.add(
-      CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, "", [](Call&) { set_profiler_started(true); }, nullptr);
+      CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, [](Call&) { set_profiler_started(true); }, nullptr);
   hooks.add(
-      CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, "", [](Call&) { set_profiler_started(false); }, nullptr);
+      CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, [](Call&) { set_profiler_started(false); }, nullptr);
   hooks.add(
-      CUPTI_DRIVER_TRACE_CBID_cuLibraryUnload, "", [](Call&) { forget_kernel_handles(); }, nullptr);
+      CUPTI_DRIVER_TRACE_CBID_cuLibraryUnload, [](Call&) { forget_kernel_handles(); }, nullptr);
 }
 
 // A callback costs time even if it does nothing. These are called once or more for every launch, and either
@@ -160,22 +176,37 @@ void mute_hot_calls(CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, 
   }
 }
 
-bool subscribe(Subscription& subscription) {
-  if (cuptiSubscribe(&subscription.handle, on_callback, &subscription) != CUPTI_SUCCESS) return false;
+std::string why_refused(CUptiResult result) {
+  switch (result) {
+    case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED: return "another tool holds CUPTI";
+    case CUPTI_ERROR_NOT_INITIALIZED:
+      return "CUPTI did not start, as when it is too new for the driver (use a uvmprof built with the "
+             "driver's CUDA version)";
+    case CUPTI_ERROR_INVALID_DEVICE:
+      return "CUPTI does not support this GPU (use a uvmprof built with a CUDA version that does)";
+    default: return "CUPTI refused to start with " + result_name(result);
+  }
+}
+
+// Returns what went wrong, or nothing.
+std::string subscribe(Subscription& subscription) {
+  if (const CUptiResult result = cuptiSubscribe(&subscription.handle, on_callback, &subscription))
+    return why_refused(result);
   CUpti_SubscriberHandle handle = subscription.handle;
   bool enabled = cuptiEnableDomain(1, handle, CUPTI_CB_DOMAIN_DRIVER_API) == CUPTI_SUCCESS;
   // Not the whole domain: one of its callbacks fires at every launch, and costs more than recording the
   // launch.
   for (const CUpti_CallbackId id :
        {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
-        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING,
-        CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING}) {
+        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_STREAM_CREATED,
+        CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING}) {
     enabled = enabled && cuptiEnableCallback(1, handle, CUPTI_CB_DOMAIN_RESOURCE, id) == CUPTI_SUCCESS;
   }
   if (!enabled) {
     cuptiUnsubscribe(handle);
-    return false;
+    return "CUPTI refused to enable its callbacks";
   }
   cuptiEnableDomain(1, handle, CUPTI_CB_DOMAIN_RUNTIME_API);
   cuptiEnableDomain(1, handle, CUPTI_CB_DOMAIN_STATE);
@@ -186,15 +217,18 @@ bool subscribe(Subscription& subscription) {
       handle, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_SIZE,
       {"cuGetProcAddress", "cuCtxGetCurrent", "cuCtxGetDevice", "cuKernelGetName", "cuPointerGetAttribute",
        "cuDevicePrimaryCtxGetState", "cuDeviceGetAttribute", "cuStreamIsCapturing", "cuGetError"});
-  return true;
+  return {};
 }
 
 void start_collector() {
   Subscription& subscription = process_state<Subscription>();
+  record_process_start();  // an annotation may have opened the journal long before
   add_hooks(subscription.hooks);
   record_versions();
   watch_signals();
-  subscription.alive = subscribe(subscription);
+  thread_state<CallingThread>();
+  subscription.obstacle = subscribe(subscription);
+  subscription.alive = subscription.obstacle.empty();
   if (subscription.alive) {
     subscription.has_plan = hints::load_plan();
     const record::Settings& settings = recorder().settings();

@@ -45,7 +45,9 @@ struct Recording {
   uint32_t kinds;
   Source source;
   Detail detail;
-  uint16_t padding;
+  // Every call that waits or allocates is hooked, and any call that is not known leaves an UnknownCall.
+  uint8_t sees_every_call;
+  uint8_t is_on_probation;  // the driver is newer than any whose source was read
 };
 
 struct Module {
@@ -181,6 +183,29 @@ struct CoverageReport {
 // The journal stops early: the disk refused `records` more, or the files were cut short.
 struct JournalLoss {
   uint64_t records;
+};
+
+// The driver's own counts of the bytes that it has migrated so far. The highest stand.
+struct ByteCounters {
+  uint64_t to_device;
+  uint64_t to_host;
+
+  bool operator==(const ByteCounters&) const = default;
+  bool covers(const ByteCounters& other) const {
+    return to_device >= other.to_device && to_host >= other.to_host;
+  }
+
+  // Counts a migration as the driver does, which leaves out those between GPUs and between host nodes.
+  void add(ProcessorIndex from, ProcessorIndex to, uint64_t bytes) {
+    if ((from == kCpu) != (to == kCpu)) (from == kCpu ? to_device : to_host) += bytes;
+  }
+};
+
+// It has happened `count` more times.
+struct Doubt {
+  uint64_t count;
+  DoubtKind kind;
+  std::array<uint8_t, 7> padding;
 };
 
 struct ProcessEnd {

@@ -62,23 +62,24 @@ class View {
     return reinterpret_cast<const Record*>(start_ + sizeof(Header));
   }
 
-  // Calls `visitor(record)`, or `visitor(record, tail)` for a type with a tail. An unknown type is skipped.
+  // Calls `visitor(record)`, or `visitor(record, tail)` for a type with a tail. False, with no call, for
+  // a record of an unknown type or one that is too short.
   template <typename Visitor>
-  void visit(Visitor&& visitor) const {
-    visit_among(visitor, static_cast<const AllRecords*>(nullptr));
+  bool visit(Visitor&& visitor) const {
+    return visit_among(visitor, static_cast<const AllRecords*>(nullptr));
   }
 
  private:
   template <typename Visitor, typename... Records>
-  void visit_among(Visitor& visitor, const std::tuple<Records...>* /*list*/) const {
-    static constexpr void (*handlers[])(View, Visitor&) = {&visit_as<Records, Visitor>...};
-    if (header().type < sizeof...(Records)) handlers[header().type](*this, visitor);
+  bool visit_among(Visitor& visitor, const std::tuple<Records...>* /*list*/) const {
+    static constexpr bool (*handlers[])(View, Visitor&) = {&visit_as<Records, Visitor>...};
+    return header().type < sizeof...(Records) && handlers[header().type](*this, visitor);
   }
 
   template <typename Record, typename Visitor>
-  static void visit_as(View view, Visitor& visitor) {
+  static bool visit_as(View view, Visitor& visitor) {
     const Record* record = view.as<Record>();
-    if (record == nullptr) return;
+    if (record == nullptr) return false;
     if constexpr (HasTail<Record>) {
       using Tail = typename Record::Tail;
       const size_t count = (view.header().bytes - sizeof(Record)) / sizeof(Tail);
@@ -86,6 +87,7 @@ class View {
     } else {
       visitor(*record);
     }
+    return true;
   }
 
   const std::byte* start_;

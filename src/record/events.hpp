@@ -21,7 +21,8 @@ struct Allocate {
   MemoryKind kind;
   uint8_t is_block;
   uint8_t attached_to_host;
-  std::array<uint8_t, 5> padding;
+  uint8_t is_handle;  // `address` only identifies it: a CUDA array has none
+  std::array<uint8_t, 4> padding;
 };
 
 // Stamped when the call returns, because it may wait for kernels that still fault.
@@ -34,7 +35,8 @@ struct Free {
   uint32_t stream;  // for freed_on_stream
   EndReason reason;
   uint8_t is_block;
-  uint16_t padding;
+  uint8_t is_handle;
+  uint8_t padding;
 };
 
 struct ContextDestroyed {
@@ -81,6 +83,19 @@ struct Synchronize {
   uint32_t stream;  // or kAllStreams
   uint32_t thread;
   StackId stack;
+};
+
+// From now on the host can learn, without a recorded wait, that the work launched so far has finished:
+// through a host function, a value that a stream writes, or an event whose place in a stream is not known.
+struct PossibleWait {
+  int64_t time_ns;
+};
+
+// A CUDA call newer than this build. It may have done anything, such as wait or allocate.
+struct UnknownCall {
+  int64_t time_ns;
+  TextId name;
+  uint32_t padding;
 };
 
 struct Advise {

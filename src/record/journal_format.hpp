@@ -32,7 +32,13 @@ struct SegmentHeader {
 // What the collector managed as the process ended: everything at exit, less at _exit or a crash.
 enum class LastFlush : uint32_t { none, everything, driver_events };
 
-// The writer holds a POSIX lock on this file, which the kernel drops when the process ends or calls exec.
+// The writer holds two locks on the status file, which the kernel drops when the process ends or calls exec.
+// A POSIX lock goes promptly, but also when the program closes any descriptor of the file. The other belongs
+// to the writer's mapping, so nothing that the program does drops it, but it goes only after the driver has
+// taken the process down.
+inline constexpr int kPromptLockByte = 0;
+inline constexpr int kLastingLockByte = 1;
+
 struct Status {
   std::atomic<uint64_t> magic;         // set last
   std::atomic<uint64_t> lost_records;  // for lack of disk space

@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <numeric>
 
+#include "base/files.hpp"
 #include "record/clock.hpp"
 
 namespace uvmprof::record {
@@ -40,11 +42,20 @@ std::unique_ptr<JournalWriter> JournalWriter::create(const std::string& journal)
   writer->folder_ = journal + "/" + writer->name_;
   if (mkdir(writer->folder_.c_str(), 0700) != 0) return nullptr;
 
-  writer->status_file_ = create_file(writer->folder_ + "/" + kStatusFile, sizeof(Status));
-  struct flock whole_file = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-  if (fcntl(writer->status_file_.get(), F_SETLK, &whole_file) != 0) return nullptr;
-  writer->status_ = Mapping(writer->status_file_.get(), sizeof(Status), PROT_READ | PROT_WRITE);
+  const auto lock = [](const FileDescriptor& file, int command, int byte) {
+    struct flock range = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+    return fcntl(file.get(), command, &range) == 0;
+  };
+  const std::string path = writer->folder_ + "/" + kStatusFile;
+  if (const FileDescriptor file = create_file(path, sizeof(Status))) {
+    lock(file, F_OFD_SETLK, kLastingLockByte);
+    writer->status_ = Mapping(file.get(), sizeof(Status), PROT_READ | PROT_WRITE);
+  }
   if (!writer->status_) return nullptr;
+  // A forked child would otherwise keep that lock.
+  madvise(writer->status_.data(), sizeof(Status), MADV_DONTFORK);
+  writer->status_file_ = FileDescriptor(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!lock(writer->status_file_, F_SETLK, kPromptLockByte)) return nullptr;
   writer->status().magic = kJournalMagic;
   return writer;
 }
@@ -60,14 +71,28 @@ void JournalWriter::add(const Buffer& records) {
   }
 }
 
+uint64_t JournalWriter::spare_bytes() {
+  while (!unread_bytes_.empty() &&
+         access(segment_path(folder_, segments_ - unread_bytes_.size()).c_str(), F_OK) != 0) {
+    unread_bytes_.pop_front();
+  }
+  const uint64_t used = std::reduce(unread_bytes_.begin(), unread_bytes_.end());
+  return std::max(fair_share_of_disk(folder_, used), used) - used;
+}
+
 Mapping JournalWriter::create_segment(size_t least_bytes) {
-  const size_t bytes =
-      std::max(std::clamp(4 * last_segment_bytes_, kFirstSegmentBytes, kLargestSegmentBytes), least_bytes);
+  const uint64_t spare = spare_bytes();
+  // On a small disk, several small segments let uvmprof take one away while the next fills.
+  const size_t bytes = std::max(
+      std::clamp(std::min(4 * last_segment_bytes_, spare / 4), kFirstSegmentBytes, kLargestSegmentBytes),
+      least_bytes);
+  if (bytes > spare) return {};
   const FileDescriptor file = create_file(segment_path(folder_, segments_), bytes);
   Mapping segment(file.get(), bytes, PROT_READ | PROT_WRITE);
   if (!segment) return {};
   reinterpret_cast<SegmentHeader*>(segment.data())->magic = kJournalMagic;
   last_segment_bytes_ = bytes;
+  unread_bytes_.push_back(bytes);
   ++segments_;
   return segment;
 }

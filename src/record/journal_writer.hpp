@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -12,10 +13,11 @@
 
 namespace uvmprof::record {
 
-// Appends one process's records, from any thread. If the disk refuses more, it stops and counts the rest.
+// Appends one process's records, from any thread. If the disk has no more to spare, it stops and counts the
+// rest.
 class JournalWriter {
  public:
-  // Makes this process's folder in `journal`. Null if that fails.
+  // Makes this process's folder in `journal`. Null, with errno set, if that fails.
   static std::unique_ptr<JournalWriter> create(const std::string& journal);
 
   template <typename Record>
@@ -68,6 +70,7 @@ class JournalWriter {
   SegmentHeader& header() const { return *reinterpret_cast<SegmentHeader*>(segment_.data()); }
   bool open_next_segment(size_t record_bytes);
   Mapping create_segment(size_t least_bytes);
+  uint64_t spare_bytes();
 
   std::string name_;
   std::string folder_;
@@ -82,6 +85,7 @@ class JournalWriter {
   std::mutex spare_mutex_;  // taken after the other
   Mapping spare_;
   uint32_t segments_ = 0;
+  std::deque<size_t> unread_bytes_;  // of the latest segments, which uvmprof has not yet taken away
   size_t last_segment_bytes_ = 0;
 };
 

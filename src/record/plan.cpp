@@ -130,7 +130,7 @@ class Parser {
                           .calls = parse_calls(take_field(line, "calls"))};
     if (hint.offset + hint.bytes > plan.buffers[hint.buffer].bytes) refuse("the range ends past its buffer");
     const bool at_launch = plan.sites[hint.site].kind == SiteKind::launch;
-    if (at_launch == is_advice(action)) {
+    if (at_launch == follows_allocation(action)) {
       refuse(std::string(word(action)) + " needs " + (at_launch ? "an allocation's" : "a launch's") +
              " site");
     }

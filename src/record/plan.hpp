@@ -42,17 +42,21 @@ enum class HintAction : uint8_t {
   to_host_async,  // the same, while the program goes on
   read_mostly,    // after the allocation, as is the next
   keep_on_host,
+  accessed_by,  // before the launch
 };
 
 constexpr bool moves_to_host(HintAction action) {
   return action == HintAction::to_host || action == HintAction::to_host_async;
 }
 constexpr bool is_advice(HintAction action) { return action >= HintAction::read_mostly; }
+constexpr bool follows_allocation(HintAction action) {
+  return action == HintAction::read_mostly || action == HintAction::keep_on_host;
+}
 
 // clang-format off
 template <> inline constexpr auto kWords<SiteKind> = std::array{"launch", "allocation"};
 template <> inline constexpr auto kWords<HintAction> = std::array{
-    "to_gpu", "to_host", "to_host_async", "read_mostly", "keep_on_host"};
+    "to_gpu", "to_host", "to_host_async", "read_mostly", "keep_on_host", "accessed_by"};
 // clang-format on
 
 struct Plan {

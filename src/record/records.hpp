@@ -20,7 +20,8 @@ using AllRecords =
                Stream, Variable, Execution, Watermark, RingPosition, CoverageReport, ProcessEnd, Allocate,
                Free, ContextDestroyed, Launch, GraphNode, GraphDestroyed, Synchronize, Advise, HostCopy,
                RangeBegin, RangeEnd, CpuFault, GpuFault, Replay, SampledBatch, Migration, PagingEvent,
-               FatalFault, Signal, CallFailed, HostMapping, Window, JournalLoss>;
+               FatalFault, Signal, CallFailed, HostMapping, Window, JournalLoss, ByteCounters, Doubt,
+               PossibleWait, UnknownCall>;
 
 template <typename Record>
 concept Event = requires(Record record) {
@@ -33,5 +34,10 @@ concept HasTail = requires {
 };
 
 constexpr uint32_t bit(EventKind kind) { return 1U << static_cast<unsigned>(kind); }
+
+// What is recorded only while the window is open.
+inline constexpr uint32_t kPagingKinds = bit(EventKind::fatal_fault) - 1;
+inline constexpr uint32_t kWindowedKinds =
+    kPagingKinds | bit(EventKind::launch) | bit(EventKind::launch_time);
 
 }  // namespace uvmprof::record

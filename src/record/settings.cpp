@@ -6,6 +6,7 @@ namespace uvmprof::record {
 namespace {
 
 constexpr const char* kJournal = "UVMPROF_JOURNAL";
+constexpr const char* kChannel = "UVMPROF_CHANNEL";
 constexpr const char* kSource = "UVMPROF_SOURCE";
 constexpr const char* kDetail = "UVMPROF_DETAIL";
 constexpr const char* kOpen = "UVMPROF_OPEN_NS";
@@ -21,6 +22,7 @@ const char* variable(const char* name, const char* otherwise = "") {
 
 std::map<std::string, std::string> to_environment(const Settings& settings) {
   return {{kJournal, settings.journal},
+          {kChannel, settings.channel},
           {kSource, word(settings.source)},
           {kDetail, word(settings.detail)},
           {kOpen, std::to_string(settings.open_ns)},
@@ -31,6 +33,7 @@ std::map<std::string, std::string> to_environment(const Settings& settings) {
 std::optional<Settings> settings_from_environment() {
   if (*variable(kJournal) == '\0') return std::nullopt;
   return Settings{.journal = variable(kJournal),
+                  .channel = variable(kChannel),
                   .source = from_word<Source>(variable(kSource)).value_or(Source::automatic),
                   .detail = from_word<Detail>(variable(kDetail)).value_or(Detail::full),
                   .open_ns = std::atoll(variable(kOpen)),

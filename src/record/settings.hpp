@@ -12,6 +12,7 @@ namespace uvmprof::record {
 
 struct Settings {
   std::string journal;  // the directory
+  std::string channel;  // the secret name of uvmprof's socket; see handover.hpp
   Source source = Source::automatic;
   Detail detail = Detail::full;
   // The window in which paging is recorded, on the journal's clock.

@@ -33,7 +33,8 @@ enum class SystemMemory : uint8_t { unknown, none, hmm, ats };
 enum class MappingKind : uint8_t { anonymous, heap, stack, file, inaccessible, cuda };
 enum class ProcessEnding : uint8_t { unknown, exited, exited_without_cleanup, killed, vanished, running };
 
-// The first six follow CUmem_advise; the last three are cudaStreamAttachMemAsync's scopes.
+// The first six follow CUmem_advise. Then come cudaStreamAttachMemAsync's scopes, cudaMemDiscardBatchAsync
+// and cuMemSetAccess.
 enum class AdviceKind : uint8_t {
   unknown,
   set_read_mostly,
@@ -44,7 +45,10 @@ enum class AdviceKind : uint8_t {
   unset_accessed_by,
   attach_global,
   attach_host,
-  attach_single
+  attach_single,
+  discard,
+  allow_access,
+  deny_access
 };
 
 // What became of a launch call.
@@ -82,6 +86,32 @@ enum class FactKey : uint8_t {
   cupti_library
 };
 
+// What is counted as it happens. schema/views/15_doubts.sql says what each means, and derives more.
+enum class DoubtKind : uint8_t {
+  unnamed_copies,
+  unknown_call,
+  nameless_work,
+  late_events,
+  untracked_pages,
+  crowded_gpu,
+  clocks_disagree,
+  unreadable_records,
+  missing_bytes,
+  window,
+  unrecorded_process,
+  unseen_process,
+  crashed_child
+};
+
+// After one of these errors the context is dead, and every later call returns it too. cuda.h says so of each
+// but the uncorrectable ones (214, 220).
+constexpr bool is_sticky_error(int64_t code) {
+  for (const int sticky : {214, 220, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911}) {
+    if (code == sticky) return true;
+  }
+  return false;
+}
+
 // The word for each value, as the public views and the command line spell it.
 template <typename Enum>
 inline constexpr auto kWords = nullptr;
@@ -110,11 +140,16 @@ template <> inline constexpr auto kWords<ProcessEnding> = std::array{
     "unknown", "exited", "exited_without_cleanup", "killed", "vanished", "running"};
 template <> inline constexpr auto kWords<AdviceKind> = std::array{
     "unknown", "set_read_mostly", "unset_read_mostly", "set_preferred_location", "unset_preferred_location",
-    "set_accessed_by", "unset_accessed_by", "attach_global", "attach_host", "attach_single"};
+    "set_accessed_by", "unset_accessed_by", "attach_global", "attach_host", "attach_single", "discard",
+    "allow_access", "deny_access"};
 template <> inline constexpr auto kWords<EventKind> = std::array{
     "cpu_fault", "gpu_fault", "migration", "thrashing", "throttling", "remote_map", "fatal_fault", "launch",
     "launch_time", "allocation"};
 template <> inline constexpr auto kWords<Coverage> = std::array{"complete", "unknown", "lossy", "not_recorded"};
+template <> inline constexpr auto kWords<DoubtKind> = std::array{
+    "unnamed_copies", "unknown_call", "nameless_work", "late_events", "untracked_pages", "crowded_gpu",
+    "clocks_disagree", "unreadable_records", "missing_bytes", "window", "unrecorded_process", "unseen_process",
+    "crashed_child"};
 // clang-format on
 
 // Values come from files, so one past the end is "unknown" rather than an error.

@@ -6,6 +6,7 @@
 #include "base/readable.hpp"
 #include "report/files.hpp"
 #include "store/named_row.hpp"
+#include "store/trust.hpp"
 
 namespace uvmprof::report {
 namespace {
@@ -115,10 +116,17 @@ void print_cut_note(int64_t most_rows, int64_t all_rows, const Terminal& termina
 }
 
 void print_incomplete_note(const store::Database& database, const Terminal& terminal) {
-  if (database.integer("SELECT min(complete) FROM totals WHERE grouping = 'process'") != 0) return;
+  const store::Trust trust(database);
+  if (const store::Doubt* failed = trust.find(store::Effect::analysis))
+    return terminal.paragraph(failed->sentence() + " " + failed->remedy, Style::warning);
+  const store::Doubt* doubt = trust.against_paging();
+  if (doubt == nullptr &&
+      database.integer("SELECT min(complete) FROM totals WHERE grouping = 'process'") != 0)
+    return;
   terminal.paragraph(
       "Not every fault and migration is known to be in this profile: figures are lower bounds, and rows may "
-      "be missing.",
+      "be missing." +
+          (doubt != nullptr ? " " + doubt->sentence() : ""),
       Style::warning);
 }
 

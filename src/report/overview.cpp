@@ -6,6 +6,7 @@
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "report/files.hpp"
+#include "store/trust.hpp"
 
 namespace uvmprof::report {
 namespace {
@@ -13,7 +14,8 @@ namespace {
 // The one row of summary/whole.sql.
 class Whole {
  public:
-  explicit Whole(const store::Database& database) : row_(database.prepare(report_file("summary/whole.sql"))) {
+  Whole(const store::Database& database, const store::Trust& trust)
+      : row_(database.prepare(report_file("summary/whole.sql"))), lacks_processes_(trust.lacks_processes()) {
     row_.step();
   }
 
@@ -21,7 +23,9 @@ class Whole {
     return row_.optional_integer(row_.column(name));
   }
   int64_t operator[](std::string_view name) const { return figure(name).value_or(0); }
-  const char* at_least() const { return (*this)["complete"] != 0 ? "" : "at least "; }
+  const char* at_least() const { return (*this)["complete"] != 0 && !lacks_processes_ ? "" : "at least "; }
+
+  bool lacks_processes() const { return lacks_processes_; }
 
   // A source that cannot prove a zero leaves a figure NULL too, although it does record that kind of event.
   bool records(std::string_view event_kind) const {
@@ -33,10 +37,12 @@ class Whole {
 
  private:
   store::Statement row_;
+  bool lacks_processes_;
 };
 
 Remark managed_use(const Whole& whole) {
   const int64_t processes = whole["processes"];
+  if (processes == 0 && whole.lacks_processes()) return {"", "No process was recorded.", Style::warning};
   if (processes == 0) {
     return {"",
             "The program never initialised CUDA, so it made no managed allocation and nothing was recorded.",
@@ -44,7 +50,7 @@ Remark managed_use(const Whole& whole) {
   }
   const std::string subject = processes == 1 ? "This process" : fmt::format("These {} processes", processes);
   if (whole["allocations"] == 0) {
-    if (whole["unknown_processes"] > 0) {
+    if (whole["unknown_processes"] > 0 || whole.lacks_processes()) {
       return {"", "No managed allocation was seen, but the recording of allocations is not complete.",
               Style::warning};
     }
@@ -88,8 +94,10 @@ Remark recording(const store::Statement& row, int64_t all_processes) {
   std::string text = state == "not_recorded" ? "incomplete" : state;
   if (all_processes > 1) text += " for " + counted(row.integer(row.column("processes")), "process", "es");
   if (state == "complete") text += ", no event lost";
-  if (state == "unknown") text += fmt::format(", as losses cannot be ruled out for: {}", kinds);
-  if (state == "lossy") {
+  if (state == "windowed") text += ", with no event lost inside the windows";
+  if (state == "unknown" && !kinds.empty())
+    text += fmt::format(", as losses cannot be ruled out for: {}", kinds);
+  if (state == "lossy" && !kinds.empty()) {
     const int64_t lost = row.integer(row.column("lost_events"));
     text +=
         kinds == "launch times" && lost > 0
@@ -140,7 +148,7 @@ Remark paging(const Whole& whole) {
 Remark migrated(const Whole& whole) {
   const std::optional<int64_t> bytes = whole.figure("migrated_bytes");
   if (!bytes) return {"Migrated", whole.absence("migration")};
-  if (*bytes == 0) return {"Migrated", "nothing"};
+  if (*bytes == 0) return {"Migrated", whole.lacks_processes() ? "none seen" : "nothing"};
   std::string text = whole.at_least() + bytes_text(*bytes);
   const char* separator = ": ";
   for (const auto& [part, words] :
@@ -155,21 +163,53 @@ Remark migrated(const Whole& whole) {
   return {"Migrated", text};
 }
 
+std::string windows_text(const store::Database& database) {
+  constexpr int64_t kMostShown = 3;
+  std::string text;
+  for (store::Statement window = database.query("SELECT start_ns, end_ns FROM windows LIMIT ?", kMostShown);
+       window.step();) {
+    text += fmt::format("{}{} to {}", text.empty() ? "" : ", ", duration_text(window.integer(0)),
+                        duration_text(window.integer(1)));
+  }
+  const int64_t rest = database.integer("SELECT count(*) FROM windows").value_or(0) - kMostShown;
+  return rest > 0 ? fmt::format("{} and {} more", text, count_text(rest)) : text;
+}
+
+void add_doubts(const store::Database& database, const store::Trust& trust, std::vector<Remark>& remarks) {
+  if (const std::string windows = windows_text(database); !windows.empty())
+    remarks.push_back({"Windows", windows, Style::warning});
+  std::string less_sure;
+  for (const store::Doubt& doubt : trust.grouped()) {
+    // The line on the recording has said that much.
+    if (doubt.kind == "unproven_events" || doubt.kind == "lost_times") continue;
+    if (doubt.effect == store::Effect::links) {
+      less_sure +=
+          fmt::format("{}{} ({})", less_sure.empty() ? "" : ", ", doubt.kind, count_text(doubt.count));
+    } else {
+      remarks.push_back({doubt.kind == "size_cap" ? "Size cap" : "Doubt",
+                         doubt.sentence() + " " + doubt.remedy, Style::warning});
+    }
+  }
+  if (!less_sure.empty())
+    remarks.push_back({"Links", "some are less sure; the view doubts explains " + less_sure});
+}
+
 }  // namespace
 
 std::vector<Remark> overview(const store::Database& database) {
-  const Whole whole(database);
+  const store::Trust trust(database);
+  const Whole whole(database, trust);
   std::vector<Remark> remarks{managed_use(whole), program(database)};
-  if (whole["processes"] == 0) return remarks;
+  if (whole["processes"] == 0) {
+    if (trust.find(store::Effect::analysis) != nullptr)
+      remarks.front().text = "The events are in the profile, but have not been summed.";
+    add_doubts(database, trust, remarks);
+    return remarks;
+  }
   for (store::Statement row = database.prepare(report_file("summary/recordings.sql")); row.step();) {
     remarks.push_back(recording(row, whole["processes"]));
   }
-  if (whole["omitted_rows"] > 0) {
-    remarks.push_back({"Size cap",
-                       fmt::format("{} faults and migrations are in the totals but have no row",
-                                   count_text(whole["omitted_rows"])),
-                       Style::warning});
-  }
+  add_doubts(database, trust, remarks);
   remarks.push_back(paging(whole));
   remarks.push_back(migrated(whole));
   return remarks;

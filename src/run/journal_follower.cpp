@@ -1,7 +1,10 @@
 #include "run/journal_follower.hpp"
 
+#include <sys/stat.h>
+
 #include "base/files.hpp"
 #include "run/exit_status.hpp"
+#include "run/notice.hpp"
 
 namespace uvmprof::run {
 namespace {
@@ -29,15 +32,17 @@ JournalFollower::JournalFollower(std::string journal, RecordSink sink, uint64_t 
     : journal_(std::move(journal)),
       sink_(std::move(sink)),
       most_kept_bytes_(most_kept_bytes),
-      handovers_(record::listen_for_handovers(journal_)) {}
+      handovers_(journal_) {}
 
 void JournalFollower::discover(bool last_chance) {
   const auto open = last_chance ? ProcessJournal::salvage : ProcessJournal::open;
   // A process makes its folder before it sends anything, so taking the messages first leaves none homeless.
   std::vector<record::Handover> handovers;
-  while (std::optional<record::Handover> next = record::receive_handover(handovers_.get())) {
+  while (std::optional<record::Handover> next = handovers_.receive()) {
     handovers.push_back(std::move(*next));
   }
+  // A job's script may have emptied TMPDIR between two steps.
+  if (!handovers.empty()) mkdir(journal_.c_str(), 0700);
   for (const std::string& name : list_directory(journal_)) {
     if (known_.contains(name)) continue;
     if (std::unique_ptr<ProcessJournal> folder = open(journal_ + "/" + name)) {
@@ -45,15 +50,40 @@ void JournalFollower::discover(bool last_chance) {
       processes_.emplace(name, Followed{std::move(folder), sink_.add_process()});
     }
   }
-  for (record::Handover& handover : handovers) {
-    const auto sender = processes_.find(handover.process);
-    if (sender != processes_.end()) sender->second.journal->adopt(std::move(handover));
+  for (record::Handover& handover : handovers) accept(std::move(handover));
+}
+
+void JournalFollower::accept(record::Handover handover) {
+  using record::DoubtKind;
+  using record::Handed;
+  if (handover.what == Handed::ping) return;
+  if (handover.what == Handed::crashed_child) return doubts_.add(DoubtKind::crashed_child, 1, handover.text);
+  if (handover.what == Handed::no_journal) {
+    notice("a process cannot write to the journal, and is not recorded: " + handover.text);
+    return doubts_.add(DoubtKind::unrecorded_process, 1, handover.text);
   }
+  if (const auto sender = processes_.find(handover.text); sender != processes_.end()) {
+    sender->second.journal->adopt(std::move(handover));
+  } else if (known_.insert(handover.text).second) {
+    doubts_.add(DoubtKind::unrecorded_process, 1,
+                "pid " + pid_part(handover.text) + ", whose journal could not be read");
+  }
+}
+
+bool JournalFollower::follows(pid_t pid) const {
+  return std::ranges::any_of(processes_,
+                             [&](const auto& entry) { return entry.second.journal->pid() == pid; });
 }
 
 void JournalFollower::reclaim(Followed& followed, uint32_t segments) {
   for (; followed.segments_reclaimed < segments; ++followed.segments_reclaimed) {
-    if (++uncompressed_segments_ <= kSegmentsLeftUncompressed) continue;
+    // The other half of the journal's share is for segments that have not been read.
+    const uint64_t room = fair_share_of_disk(journal_, kept_bytes_) / 2;
+    const bool is_roomy = room / 2 > kSegmentsLeftUncompressed * record::kLargestSegmentBytes;
+    if (is_roomy && ++uncompressed_segments_ <= kSegmentsLeftUncompressed) continue;
+    if (kept_bytes_ >= room && std::exchange(most_kept_bytes_, 0) > kept_bytes_)
+      notice("the disk of " + journal_ +
+             " is filling up, so the journal keeps nothing more for `uvmprof recover`");
     if (kept_bytes_ < most_kept_bytes_) {
       kept_bytes_ += compress_segment(followed.journal->folder(), followed.segments_reclaimed);
     } else {
@@ -66,6 +96,10 @@ bool JournalFollower::read_some(Followed& followed) {
   const std::span<const std::byte> records = followed.journal->read();
   if (!records.empty()) sink_.feed(followed.process, records);
   reclaim(followed, followed.journal->segments_read());
+  if (followed.journal->is_losing_records() && !std::exchange(followed.told_of_loss, true)) {
+    notice("the journal " + journal_ + " has no more room, so the recording of pid " +
+           std::to_string(followed.journal->pid()) + " stops here; the program runs on");
+  }
   return !records.empty();
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "record/doubts.hpp"
 #include "run/process_journal.hpp"
 #include "run/program.hpp"
 
@@ -25,9 +26,12 @@ void replay_journal(const std::string& journal, const RecordSink& sink);
 // Follows a journal while the program writes it.
 class JournalFollower {
  public:
-  // Segments that have been read are compressed, for `uvmprof recover`, up to `most_kept_bytes`; later ones
-  // are deleted.
+  // Segments that have been read are compressed, for `uvmprof recover`, up to `most_kept_bytes` or their
+  // share of the disk; later ones are deleted.
   JournalFollower(std::string journal, RecordSink sink, uint64_t most_kept_bytes);
+
+  // For the collector's settings.
+  const std::string& channel() const { return handovers_.channel(); }
 
   // Passes on some of what is new. False if there was nothing.
   bool poll(const Program& program);
@@ -35,7 +39,12 @@ class JournalFollower {
   // Whether a recorded process is still running, or is still being taken down.
   bool has_live_processes() const { return !processes_.empty(); }
 
-  // Ends the streams of those too.
+  bool follows(pid_t pid) const;
+
+  // About processes that have no recording.
+  record::Doubts& doubts() { return doubts_; }
+
+  // Ends every stream, even of a live process.
   void finish(const Program& program);
 
   // Compresses every segment, for a journal that is kept.
@@ -46,10 +55,12 @@ class JournalFollower {
     std::unique_ptr<ProcessJournal> journal;
     size_t process;
     bool read_to_end = false;
+    bool told_of_loss = false;
     uint32_t segments_reclaimed = 0;
   };
 
   void discover(bool last_chance);
+  void accept(record::Handover handover);
   bool read_some(Followed& followed);
   void end_stream(Followed& followed);
   bool report_ending(const std::string& name, Followed& followed, const Program& program, bool last_chance);
@@ -60,7 +71,8 @@ class JournalFollower {
   uint64_t most_kept_bytes_;
   uint64_t kept_bytes_ = 0;
   uint64_t uncompressed_segments_ = 0;
-  FileDescriptor handovers_;
+  record::HandoverListener handovers_;
+  record::Doubts doubts_;
   std::set<std::string> known_;
   std::map<std::string, Followed> processes_;
 };

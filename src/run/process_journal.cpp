@@ -5,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "record/clock.hpp"
+#include "uvm/driver.hpp"
 
 namespace uvmprof::run {
 namespace {
@@ -84,14 +85,21 @@ std::span<const std::byte> ProcessJournal::read() {
       pid_ = start->pid;
     } else if (const auto* recording = view.as<record::Recording>()) {
       recording_ = *recording;
+    } else if (view.as<record::ByteCounters>() != nullptr) {
+      counts_bytes_ = true;
     }
   });
   return records;
 }
 
 bool ProcessJournal::is_being_written() const {
-  struct flock probe = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
-  return fcntl(status_file_.get(), F_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+  const auto is_held = [this](int byte) {
+    struct flock probe = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+    return fcntl(status_file_.get(), F_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+  };
+  // After its last flush, there is no need to wait until the driver has taken the process down.
+  return is_held(record::kPromptLockByte) ||
+         (status().last_flush != record::LastFlush::everything && is_held(record::kLastingLockByte));
 }
 
 void ProcessJournal::add_coverage(record::Buffer& out) const {
@@ -117,13 +125,23 @@ void ProcessJournal::add_coverage(record::Buffer& out) const {
   if (has_gap()) out.add(record::JournalLoss{status().lost_records});
 }
 
-void ProcessJournal::add_epilogue(record::Buffer& out) const {
+void ProcessJournal::drain_rings(record::Buffer& out) const {
+  const bool were_abandoned = (recording_.kinds & bit(EventKind::fatal_fault)) == 0;
+  if (rings_.empty() || were_abandoned) return;
+  if (counts_bytes_) out.add(rings_.back().byte_counters());
   // After a gap, these events could not be linked rightly.
-  for (size_t ring = 0; ring < rings_.size() && !has_gap(); ++ring) {
-    for (uint32_t slot = next_slots_[ring], last = slot + 1; slot != last;) {
-      last = std::exchange(slot, rings_[ring].decode(slot, out));
+  if (has_gap()) return;
+  uvm::Decoder decoder{uvm::branch_of(uvm::driver_version()), recording_.is_on_probation != 0};
+  for (size_t ring = 0; ring < rings_.size(); ++ring) {
+    for (uint32_t slot = next_slots_[ring], last = slot + 1; slot != last && !decoder.found_nonsense;) {
+      last = std::exchange(slot, rings_[ring].decode(slot, decoder, out));
     }
   }
+  if (decoder.found_nonsense) out.add(record::Doubt{1, record::DoubtKind::unreadable_records});
+}
+
+void ProcessJournal::add_epilogue(record::Buffer& out) const {
+  drain_rings(out);
   if (const size_t frames = std::min<size_t>(status().signal_frames, status().signal_stack.size())) {
     out.add(status().signal, std::span(status().signal_stack).first(frames));
   }

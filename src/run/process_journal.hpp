@@ -42,12 +42,14 @@ class ProcessJournal {
 
   const std::string& folder() const { return folder_; }
   uint32_t segments_read() const { return segments_.current(); }
+  bool is_losing_records() const { return status().lost_records > 0; }
   pid_t pid() const { return pid_; }
   int pidfd() const { return pidfd_.get(); }
 
  private:
   const record::Status& status() const;
   bool has_gap() const;
+  void drain_rings(record::Buffer& out) const;
   void add_epilogue(record::Buffer& out) const;
   void add_coverage(record::Buffer& out) const;
   record::ProcessEnd ending(std::optional<int> wait_status) const;
@@ -63,6 +65,7 @@ class ProcessJournal {
   bool was_running_ = false;
   pid_t pid_ = 0;
   record::Recording recording_{};
+  bool counts_bytes_ = false;
   std::optional<int64_t> found_ended_ns_;  // reading its backlog can take much longer
   int64_t end_ns_ = 0;
 };

@@ -58,6 +58,14 @@ std::vector<char*> pointers_to(std::span<const std::string> words) {
   return pointers;
 }
 
+// Not if it was ignored from the start, as under nohup.
+bool asks_to_stop(int number) {
+  struct sigaction action {};
+  sigaction(number, nullptr, &action);
+  return action.sa_handler != SIG_IGN &&
+         (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT);
+}
+
 }  // namespace
 
 void require_program(const std::string& name) {
@@ -77,12 +85,26 @@ int shell_status(int wait_status) {
   return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
+int end_like(int wait_status) {
+  if (!WIFSIGNALED(wait_status)) return WEXITSTATUS(wait_status);
+  std::fflush(nullptr);
+  prctl(PR_SET_DUMPABLE, 0);  // a core of uvmprof would replace the program's
+  sigset_t fatal{};
+  sigemptyset(&fatal);
+  sigaddset(&fatal, WTERMSIG(wait_status));
+  signal(WTERMSIG(wait_status), SIG_DFL);
+  pthread_sigmask(SIG_UNBLOCK, &fatal, nullptr);
+  raise(WTERMSIG(wait_status));
+  return shell_status(wait_status);
+}
+
 Program::Program() {
   sigset_t handled{};
-  sigemptyset(&handled);
-  // SIGXFSZ and SIGPIPE are here so that they become errors of uvmprof's writes.
-  for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGXFSZ, SIGPIPE}) {
-    sigaddset(&handled, number);
+  sigfillset(&handled);
+  // These are about uvmprof's own code, or stop and resume the whole job.
+  for (const int number :
+       {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT}) {
+    sigdelset(&handled, number);
   }
   signal(SIGCHLD, SIG_DFL);  // were it ignored, the exit status would be thrown away
   pthread_sigmask(SIG_BLOCK, &handled, &original_mask_);
@@ -91,6 +113,7 @@ Program::Program() {
 }
 
 Program::~Program() {
+  wait_to_end();
   for (signalfd_siginfo late{}; read(signals_.get(), &late, sizeof late) > 0;) {
   }
   pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
@@ -105,26 +128,35 @@ void Program::start(std::span<const std::string> command, const Environment& env
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   if (output >= 0) posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  const int error = posix_spawnp(&pid_, command.front().c_str(), &actions, &attributes,
+  pid_t started = 0;
+  const int error = posix_spawnp(&started, command.front().c_str(), &actions, &attributes,
                                  pointers_to(command).data(), pointers_to(variables).data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (error != 0) cannot_run(command.front(), error);
+  pid_ = started;
   wait_status_.reset();
   has_descendants_ = true;
+}
+
+void Program::pass_on(const signalfd_siginfo& info) {
+  const auto number = static_cast<int>(info.ssi_signo);
+  const auto sender = static_cast<pid_t>(info.ssi_pid);
+  // uvmprof's own writes raise SIGPIPE and SIGXFSZ, and then fail.
+  if (number == SIGCHLD || sender == getpid() || (number == SIGXCPU && info.ssi_code == SI_KERNEL)) return;
+  interruptions_ += asks_to_stop(number) ? 1 : 0;
+  const bool has_it = witness_.also_received(number, sender) && getpgid(pid_) == getpgrp();
+  if (!has_it && pid_ != 0 && !wait_status_) kill(pid_, number);
+}
+
+void Program::wait_to_end() {
+  while (pid_ != 0 && !wait_status_) wait(std::chrono::seconds(1));
 }
 
 void Program::wait(std::chrono::milliseconds longest) {
   pollfd ready{signals_.get(), POLLIN, 0};
   poll(&ready, 1, static_cast<int>(longest.count()));
-  for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) == sizeof info;) {
-    const int number = static_cast<int>(info.ssi_signo);
-    if (number == SIGCHLD || number == SIGXFSZ || number == SIGPIPE) continue;
-    if (number != SIGUSR1 && number != SIGUSR2) ++interruptions_;
-    // The terminal sends Ctrl-C to the program itself.
-    const bool from_terminal = info.ssi_code == SI_KERNEL && number != SIGHUP;
-    if (!from_terminal && !wait_status_) kill(pid_, number);
-  }
+  for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) == sizeof info;) pass_on(info);
   int status = 0;
   pid_t ended = 0;
   while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/signalfd.h>
 #include <sys/types.h>
 
 #include <chrono>
@@ -10,6 +11,7 @@
 
 #include "base/handles.hpp"
 #include "run/environment.hpp"
+#include "run/group_witness.hpp"
 
 namespace uvmprof::run {
 
@@ -19,20 +21,26 @@ void require_program(const std::string& name);
 // As a shell reports a wait status: the exit code, or 128 and the signal.
 int shell_status(int wait_status);
 
-// The user's program, with uvmprof's own standard streams. While one exists, the signals that ask a job to
-// stop are passed on to the program instead of ending uvmprof. Create it before any other thread.
+// For a program that a signal ended, ends uvmprof by that signal, so that a shell reacts as it would without
+// uvmprof. Otherwise returns the exit code.
+int end_like(int wait_status);
+
+// The user's program, with uvmprof's own standard streams. While one exists, signals are passed on to the
+// program instead of ending uvmprof. Create it before any other thread.
 class Program {
  public:
   Program();
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
-  ~Program();
+  ~Program();  // waits for it
 
   // With `output`, the program's standard output goes to that descriptor.
   void start(std::span<const std::string> command, const Environment& environment, int output = -1);
 
   // Returns early if a child ends or a signal arrives.
   void wait(std::chrono::milliseconds longest);
+
+  void wait_to_end();
 
   pid_t pid() const { return pid_; }
   std::optional<int> wait_status() const { return wait_status_; }
@@ -44,6 +52,9 @@ class Program {
   int interruptions() const { return interruptions_; }
 
  private:
+  void pass_on(const signalfd_siginfo& info);
+
+  GroupWitness witness_;
   sigset_t original_mask_{};
   FileDescriptor signals_;
   pid_t pid_ = 0;

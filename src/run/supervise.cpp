@@ -1,6 +1,7 @@
 #include "run/supervise.hpp"
 
-#include <cstdio>
+#include "run/descendants.hpp"
+#include "run/notice.hpp"
 
 namespace uvmprof::run {
 namespace {
@@ -12,9 +13,15 @@ constexpr auto kPollPause = 4ms;
 // A process left in the background may be about to use CUDA, or may be a daemon that never ends.
 constexpr auto kTimeToStartCuda = 5s;
 
-void follow(Program& program, JournalFollower& follower) {
-  const auto step = [&] { program.wait(follower.poll(program) ? 0ms : kPollPause); };
-  while (!program.wait_status()) step();
+}  // namespace
+
+void supervise(Program& program, JournalFollower& follower) {
+  Descendants descendants(follower);
+  const auto pause = [&](bool progressed) {
+    descendants.watch();
+    program.wait(progressed ? 0ms : kPollPause);
+  };
+  while (!program.wait_status()) pause(follower.poll(program));
 
   const int interruptions = program.interruptions();
   auto last_live = Clock::now();
@@ -27,24 +34,12 @@ void follow(Program& program, JournalFollower& follower) {
     if (follower.has_live_processes()) last_live = Clock::now();
     if (Clock::now() > last_live + kTimeToStartCuda) break;
     if (anything_left && Clock::now() > announce_at && !std::exchange(announced, true)) {
-      std::fputs(
-          "uvmprof: waiting for processes that the program left running; Ctrl-C writes the profile now\n",
-          stderr);
+      notice("waiting for processes that the program left running; Ctrl-C writes the profile now");
     }
-    program.wait(progressed ? 0ms : kPollPause);
+    pause(progressed);
   }
+  if (program.has_descendants()) descendants.admit_survivors();
   follower.finish(program);
-}
-
-}  // namespace
-
-void supervise(Program& program, JournalFollower& follower) {
-  try {
-    follow(program, follower);
-  } catch (...) {
-    while (!program.wait_status()) program.wait(1s);
-    throw;
-  }
 }
 
 }  // namespace uvmprof::run

@@ -106,6 +106,8 @@ Database::Database(const std::string& path, Mode mode) {
   if (result != SQLITE_OK) throw Error("cannot open " + path + ": " + sqlite3_errstr(result));
 }
 
+bool Database::is_in_transaction() const { return sqlite3_get_autocommit(handle()) == 0; }
+
 void Database::execute(std::string_view sql) {
   if (sqlite3_exec(handle(), std::string(sql).c_str(), nullptr, nullptr, nullptr) != SQLITE_OK)
     fail(handle());

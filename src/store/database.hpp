@@ -103,6 +103,8 @@ class Database {
     return statement.step() ? statement.optional_integer(0) : std::nullopt;
   }
 
+  bool is_in_transaction() const;
+
   sqlite3* handle() const { return handle_.get(); }
 
  private:

@@ -9,6 +9,8 @@
 
 #include "base/error.hpp"
 #include "base/handles.hpp"
+#include "base/readable.hpp"
+#include "base/text.hpp"
 
 namespace uvmprof::store {
 namespace {
@@ -24,6 +26,13 @@ bool rename_unless_taken(const std::string& from, const std::string& to) {
 }
 
 }  // namespace
+
+std::string numbered_path(std::string_view path, int number) {
+  const std::string_view name = base_name(path);
+  size_t dot = name.ends_with(".uvmprof.db") ? name.rfind(".uvmprof.db") : name.rfind('.');
+  if (dot == 0 || dot == std::string_view::npos) dot = name.size();
+  return fmt::format("{}.{}{}", path.substr(0, path.size() - name.size() + dot), number, name.substr(dot));
+}
 
 OutputFile::OutputFile(std::string path, bool overwrite) : path_(std::move(path)), overwrite_(overwrite) {
   if (path_.empty()) throw Error("the output file's name is empty", "Name a file.");
@@ -52,7 +61,7 @@ void OutputFile::publish() {
     const std::string wanted = path_;
     for (int number = 2; !rename_unless_taken(temporary_path_, path_); ++number) {
       if (errno != EEXIST) cannot_write(path_, errno_text());
-      path_ = fmt::format("{}.{}", wanted, number);
+      path_ = numbered_path(wanted, number);
     }
   }
   published_ = true;

@@ -58,9 +58,11 @@ NewProfile::NewProfile(std::string path, bool overwrite)
 }
 
 void NewProfile::publish() {
-  database_.execute(
-      "COMMIT; PRAGMA locking_mode = NORMAL; SELECT count(*) FROM _runs");  // reading drops the lock
+  database_.execute("COMMIT");
   file_.publish();
+  // From here on a failure must leave the file as it is now, so changes can be rolled back.
+  database_ = Database(file_.path(), Database::Mode::read_write);
+  database_.execute("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA cache_size = -32768");
 }
 
 }  // namespace uvmprof::store

@@ -17,6 +17,9 @@ class NewProfile {
 
   Database& database() { return database_; }
   const std::string& path() const { return file_.path(); }
+  const std::string& temporary_path() const { return file_.temporary_path(); }
+
+  // Gives the file its name. More can be added afterwards, in transactions.
   void publish();
 
  private:

@@ -85,6 +85,7 @@ Database distrusted(Database database, const std::string& path, int64_t file_byt
   limit_work(database, file_bytes);
   database.execute("PRAGMA cell_size_check = ON");
   check_tables(database, path);
+  if (database.integer("PRAGMA user_version") < kFormatVersion) supply_newer_tables(database);
   use_our_views(database);
   return database;
 }

@@ -227,9 +227,9 @@ std::string python_variable(Tokens tokens) {
 
 }  // namespace
 
-std::string allocated_variable(std::span<const SourceLine> source, uint32_t line) {
-  const std::vector<Statement> statements = statements_on(source, line);
-  if (!is_python(source)) return cpp_variable(statements);
+std::string allocated_variable(std::span<const SourceLine> source, uint32_t line, bool is_python) {
+  const std::vector<Statement> statements = statements_on(source, line, is_python);
+  if (!is_python) return cpp_variable(statements);
   return statements.size() == 1 ? python_variable(statements[0]) : "";
 }
 

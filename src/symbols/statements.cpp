@@ -105,17 +105,7 @@ size_t python_statement_end(std::span<const Token> tokens) {
 
 bool is_word(std::string_view token) { return !token.empty() && in_word(token[0]); }
 
-bool is_python(std::span<const SourceLine> source) {
-  return std::ranges::none_of(source, [](const SourceLine& line) {
-    const std::string_view text = line.text;
-    return trimmed(text.substr(0, std::min({text.find('#'), text.find("//"), text.rfind("/*")})))
-               .ends_with(';') ||
-           (text.ends_with(';') && text.find('#') == std::string_view::npos);
-  });
-}
-
-std::vector<Statement> statements_on(std::span<const SourceLine> source, uint32_t line) {
-  const bool python = is_python(source);
+std::vector<Statement> statements_on(std::span<const SourceLine> source, uint32_t line, bool python) {
   const std::vector<Token> tokens = tokenize(source, python);
   std::vector<Statement> statements;
   for (std::span<const Token> rest = tokens; !rest.empty() && rest.front().line <= line;) {

@@ -13,9 +13,8 @@ namespace uvmprof::symbols {
 using Statement = std::vector<std::string_view>;
 
 bool is_word(std::string_view token);
-bool is_python(std::span<const SourceLine> source);
 
 // The tokens point into `source`.
-std::vector<Statement> statements_on(std::span<const SourceLine> source, uint32_t line);
+std::vector<Statement> statements_on(std::span<const SourceLine> source, uint32_t line, bool python);
 
 }  // namespace uvmprof::symbols

@@ -64,6 +64,6 @@ std::optional<size_t> user_frame(std::span<const Frame> stack);
 std::string demangle(std::string_view symbol);
 
 // "x" for `cudaMallocManaged(&x, n);` or `x = cupy.zeros(n)`. Empty unless the statement shows one name.
-std::string allocated_variable(std::span<const SourceLine> source, uint32_t line);
+std::string allocated_variable(std::span<const SourceLine> source, uint32_t line, bool is_python);
 
 }  // namespace uvmprof::symbols

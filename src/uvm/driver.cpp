@@ -11,7 +11,8 @@ namespace uvmprof::uvm {
 
 std::string driver_version() {
   // "NVRM version: NVIDIA UNIX ... Kernel Module for x86_64  580.95.05  Release Build ..."
-  const std::string text = read_file("/proc/driver/nvidia/version").value_or("");
+  std::string text = read_file("/proc/driver/nvidia/version").value_or("");
+  text.resize(std::min(text.size(), text.find('\n')));  // the next line has the compiler's version
   for (size_t start = 0; start < text.size();) {
     const size_t end = std::min(text.find_first_of(" \n", start), text.size());
     const std::string word = text.substr(start, end - start);
@@ -23,12 +24,14 @@ std::string driver_version() {
   return {};
 }
 
+int branch_of(std::string_view version) { return std::atoi(std::string(version).c_str()); }
+
 std::optional<RequestLayout> request_layout(std::string_view version) {
   using Version = std::array<int, 3>;
   Version number{};
   std::sscanf(std::string(version).c_str(), "%d.%d.%d", &number[0], &number[1], &number[2]);
   const int branch = number[0];
-  if (branch < 515 || branch > 595) return std::nullopt;
+  if (branch < kOldestBranch) return std::nullopt;
   if (number <= Version{550, 40, 7}) return RequestLayout{48, 0, 12, 0};
   if (branch < 560) return RequestLayout{48, 52, 12, 0};
   if (branch < 565) return RequestLayout{52, 48, 12, 8};
@@ -38,7 +41,9 @@ std::optional<RequestLayout> request_layout(std::string_view version) {
 std::string queue_obstacle() {
   const std::string version = driver_version();
   if (version.empty()) return "the NVIDIA kernel driver's version is unknown";
-  if (!request_layout(version)) return "the event queue of driver " + version + " has not been verified";
+  if (!request_layout(version))
+    return "driver " + version + " is older than " + std::to_string(kOldestBranch) +
+           ", the first whose event queue is known";
   if (!FileDescriptor(open(kToolsDevice, O_RDWR | O_CLOEXEC))) {
     return std::string("cannot open ") + kToolsDevice + ": " + errno_text();
   }

@@ -11,6 +11,11 @@ namespace uvmprof::uvm {
 
 inline constexpr const char* kToolsDevice = "/dev/nvidia-uvm-tools";
 
+// The branches whose source has been read. The interface is not promised stable, so a newer one is on
+// probation.
+inline constexpr int kOldestBranch = 515;
+inline constexpr int kNewestKnownBranch = 620;
+
 // Byte offsets in the two requests that have changed between driver branches. An offset of 0 means that the
 // branch has no such field.
 struct RequestLayout {
@@ -23,7 +28,10 @@ struct RequestLayout {
 // Such as "580.95.05"; empty with no driver.
 std::string driver_version();
 
-// Nothing for a driver whose source has not been compared: the interface is not promised stable.
+// 580 for "580.95.05".
+int branch_of(std::string_view version);
+
+// Nothing for a driver that is too old. One on probation gets the layout that has held since 565.
 std::optional<RequestLayout> request_layout(std::string_view version);
 
 // Why this machine's event queue cannot be used; empty if nothing is known to be in the way.

@@ -10,9 +10,10 @@
 namespace uvmprof::uvm {
 namespace {
 
-constexpr unsigned long kCreateQueue = 56;
+constexpr unsigned long kCreateTracker = 56;
 constexpr unsigned long kEnableEvents = 58;
 constexpr unsigned long kDisableEvents = 59;
+constexpr unsigned long kEnableCounters = 60;
 constexpr unsigned long kProcessorUuids = 64;
 constexpr unsigned long kPublishDeferred = 67;
 
@@ -64,21 +65,33 @@ EventQueue::EventQueue(uint32_t slots) {
   // CUDA holds two descriptors, and the driver accepts only the one that owns the address space.
   uint32_t status = 0;
   for (const int descriptor : descriptors) {
-    tools_ = FileDescriptor(open(kToolsDevice, O_RDWR | O_CLOEXEC));
-    status = Request()
-                 .set(0, ring_.entries())
-                 .set(8, uint64_t{slots})
-                 .set(16, ring_.control())
-                 .set(40, uint32_t{1})  // all processors
-                 .set(44, descriptor)
-                 .set_version(layout_.create_version)
-                 .send(tools_.get(), kCreateQueue, layout_.create_status);
+    status = create_tracker(tools_, descriptor, slots, ring_.control());
     if (status == 0) {
       uvm_ = descriptor;
       return;
     }
   }
   throw Error("the driver refused an event queue, with status " + std::to_string(status));
+}
+
+// With no slots, it is a tracker of counters.
+uint32_t EventQueue::create_tracker(FileDescriptor& tools, int uvm, uint32_t slots,
+                                    std::byte* control) const {
+  tools = FileDescriptor(open(kToolsDevice, O_RDWR | O_CLOEXEC));
+  return Request()
+      .set(0, slots == 0 ? nullptr : ring_.entries())
+      .set(8, uint64_t{slots})
+      .set(16, control)
+      .set(40, uint32_t{1})  // all processors
+      .set(44, uvm)
+      .set_version(layout_.create_version)
+      .send(tools.get(), kCreateTracker, layout_.create_status);
+}
+
+bool EventQueue::count_bytes() {
+  constexpr uint64_t kBothDirections = 0b11;
+  return create_tracker(counters_, uvm_, 0, ring_.counters()) == 0 &&
+         Request().set(0, kBothDirections).send(counters_.get(), kEnableCounters, 8) == 0;
 }
 
 bool EventQueue::switch_events(unsigned long request, uint32_t kinds) const {

@@ -19,6 +19,9 @@ class EventQueue {
   bool enable(uint32_t kinds) const;
   bool disable(uint32_t kinds) const;
 
+  // Has the driver count migrated bytes beside the ring. Unlike events, the counts cannot be dropped.
+  bool count_bytes();
+
   // Makes the driver publish the deferred events whose GPU work has finished.
   bool publish_deferred() const;
 
@@ -28,11 +31,13 @@ class EventQueue {
   const Ring& ring() const { return ring_; }
 
  private:
+  uint32_t create_tracker(FileDescriptor& tools, int uvm, uint32_t slots, std::byte* control) const;
   bool switch_events(unsigned long request, uint32_t kinds) const;
 
   RequestLayout layout_{};
   Ring ring_;
   FileDescriptor tools_;
+  FileDescriptor counters_;
   int uvm_ = -1;  // CUDA's own descriptor
 };
 

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <bit>
 
+#include "record/clock.hpp"
 #include "record/journal_writer.hpp"
 
 namespace uvmprof::uvm {
@@ -13,8 +14,9 @@ namespace {
 
 using record::EventKind;
 
-// Both parts must be page-aligned, whatever the page size.
-constexpr size_t kControlBytes = 65536;
+// The control block, the counters and the entries must each be page-aligned, whatever the page size.
+constexpr size_t kCountersOffset = 65536;
+constexpr size_t kEntriesOffset = 2 * kCountersOffset;
 constexpr size_t kEntryBytes = 64;
 // Keeps the journal's lock from being held for long.
 constexpr uint32_t kMostEntriesAtOnce = 1024;
@@ -50,18 +52,24 @@ struct Entry {
   record::ProcessorIndex processor(size_t offset) const { return at<uint8_t>(offset); }
 };
 
-record::Migration decode_migration(Entry entry) {
+// Up to 595 the driver gives its internal number, and from 620 the public one. Which of them those between
+// give has not been read.
+record::MigrationCause cause_between_host_nodes(uint8_t number, int branch) {
+  using enum record::MigrationCause;
+  constexpr std::array kInternal{fault,    fault,   access_counters, speculation,
+                                 eviction, unknown, prefetch_call};
+  if (branch >= 620) return static_cast<record::MigrationCause>(number);
+  return branch <= 595 && number < kInternal.size() ? kInternal[number] : unknown;
+}
+
+record::Migration decode_migration(Entry entry, int branch) {
   const record::ProcessorIndex from = entry.processor(2);
   const record::ProcessorIndex to = entry.processor(3);
   auto cause = entry.at<record::MigrationCause>(1);
   int64_t copy_ns = entry.time(56) - entry.time(48);
   if (from == record::kCpu && to == record::kCpu) {
-    // Between NUMA nodes the driver gives its internal cause, and no GPU times.
-    using enum record::MigrationCause;
-    constexpr std::array kInternal{fault,    fault,   access_counters, speculation,
-                                   eviction, unknown, prefetch_call};
-    cause = entry.at<uint8_t>(1) < kInternal.size() ? kInternal[entry.at<uint8_t>(1)] : unknown;
-    copy_ns = entry.time(32) - entry.time(24);
+    cause = cause_between_host_nodes(entry.at<uint8_t>(1), branch);
+    copy_ns = entry.time(32) - entry.time(24);  // there are no GPU times
   }
   return {.time_ns = entry.time(24),
           .end_ns = entry.time(32),
@@ -73,7 +81,7 @@ record::Migration decode_migration(Entry entry) {
           .cause = cause};
 }
 
-void decode_entry(Entry entry, record::Buffer& out) {
+void decode_entry(Entry entry, int branch, record::Buffer& out) {
   using namespace record;
   const auto throttle = [&](PagingKind kind) {
     out.add(PagingEvent{
@@ -86,7 +94,7 @@ void decode_entry(Entry entry, record::Buffer& out) {
                               .pc = entry.word(32),
                               .thread = entry.at<uint32_t>(28),
                               .access = entry.at<Access>(1)});
-    case EventType::migration: return out.add(decode_migration(entry));
+    case EventType::migration: return out.add(decode_migration(entry, branch));
     case EventType::gpu_fault:
       return out.add(GpuFault{.time_ns = entry.time(16),
                               .gpu_time_ns = entry.time(24),
@@ -125,6 +133,39 @@ void decode_entry(Entry entry, record::Buffer& out) {
   }
 }
 
+// Fields that had moved would be read as other fields, and break these rules.
+bool makes_sense(record::View event, int64_t now_ns) {
+  constexpr int64_t kLongestWaitNs = 3600 * record::kSecond;
+  constexpr uint64_t kPageBytes = 4096;
+  constexpr uint64_t kLargestMigrationBytes = uint64_t{1} << 30;
+  constexpr record::ProcessorIndex kLastGpu = 32;
+  bool sensible = true;
+  event.visit([&]<typename Record>(const Record& record, const auto&...) {
+    if constexpr (record::Event<Record>)
+      sensible &= record.time_ns > std::max<int64_t>(0, now_ns - kLongestWaitNs) && record.time_ns <= now_ns;
+    if constexpr (requires { record.address; }) sensible &= record.address % kPageBytes == 0;
+    if constexpr (requires { record.processor; }) sensible &= record.processor <= kLastGpu;
+    if constexpr (requires { record.access; }) sensible &= record.access <= record::Access::prefetch;
+    if constexpr (requires { record.client; })
+      sensible &= record.client <= record::Client::copy_engine && record.processor != record::kCpu;
+    if constexpr (std::is_same_v<Record, record::Migration>) {
+      sensible &= record.bytes > 0 && record.bytes % kPageBytes == 0 &&
+                  record.bytes <= kLargestMigrationBytes && record.from <= kLastGpu &&
+                  record.to <= kLastGpu && record.end_ns >= record.time_ns &&
+                  record.cause <= record::MigrationCause::access_counters;
+    }
+  });
+  return sensible;
+}
+
+bool decode_if_sensible(Entry entry, const Decoder& decoder, record::Buffer& out) {
+  record::Buffer one;
+  decode_entry(entry, decoder.branch, one);
+  if (one.empty() || !makes_sense(record::View(one.bytes().data()), decoder.now_ns())) return false;
+  out.append(one.bytes());
+  return true;
+}
+
 Control& control_of(const Ring& ring) { return *reinterpret_cast<Control*>(ring.control()); }
 
 }  // namespace
@@ -139,13 +180,13 @@ uint64_t event_mask(uint32_t kinds) {
 
 std::optional<Ring> Ring::create(uint32_t slots) {
   FileDescriptor file(memfd_create("uvmprof-ring", MFD_CLOEXEC));
-  if (!file || !record::reserve_file(file.get(), kControlBytes + slots * kEntryBytes)) return std::nullopt;
+  if (!file || !record::reserve_file(file.get(), kEntriesOffset + slots * kEntryBytes)) return std::nullopt;
   return adopt(std::move(file));
 }
 
 std::optional<Ring> Ring::adopt(FileDescriptor file) {
   struct stat status {};
-  if (fstat(file.get(), &status) != 0 || static_cast<size_t>(status.st_size) <= kControlBytes)
+  if (fstat(file.get(), &status) != 0 || static_cast<size_t>(status.st_size) <= kEntriesOffset)
     return std::nullopt;
   Ring ring;
   ring.memory_ = Mapping(file.get(), status.st_size, PROT_READ | PROT_WRITE);
@@ -154,16 +195,26 @@ std::optional<Ring> Ring::adopt(FileDescriptor file) {
   return ring;
 }
 
-uint32_t Ring::slots() const { return static_cast<uint32_t>((memory_.size() - kControlBytes) / kEntryBytes); }
+uint32_t Ring::slots() const {
+  return static_cast<uint32_t>((memory_.size() - kEntriesOffset) / kEntryBytes);
+}
 
-std::byte* Ring::entries() const { return memory_.data() + kControlBytes; }
+std::byte* Ring::counters() const { return memory_.data() + kCountersOffset; }
 
-uint32_t Ring::decode(uint32_t slot, record::Buffer& out) const {
+std::byte* Ring::entries() const { return memory_.data() + kEntriesOffset; }
+
+uint32_t Ring::decode(uint32_t slot, Decoder& decoder, record::Buffer& out) const {
   const uint32_t mask = slots() - 1;
   const uint32_t end = control_of(*this).put_behind.load(std::memory_order_acquire) & mask;
   slot &= mask;
   for (uint32_t count = 0; slot != end && count < kMostEntriesAtOnce; ++count, slot = (slot + 1) & mask) {
-    decode_entry({entries() + slot * kEntryBytes}, out);
+    const Entry entry{entries() + slot * kEntryBytes};
+    if (!decoder.checks_entries) {
+      decode_entry(entry, decoder.branch, out);
+    } else if (decoder.found_nonsense || !decode_if_sensible(entry, decoder, out)) {
+      decoder.found_nonsense = true;
+      break;
+    }
   }
   return slot;
 }
@@ -178,6 +229,11 @@ uint64_t Ring::dropped(EventKind kind) const {
     if (listed == kind) return control_of(*this).dropped[static_cast<size_t>(type)];
   }
   return 0;
+}
+
+record::ByteCounters Ring::byte_counters() const {
+  const auto* values = reinterpret_cast<const std::atomic<uint64_t>*>(counters());
+  return {.to_device = values[0], .to_host = values[1]};
 }
 
 }  // namespace uvmprof::uvm

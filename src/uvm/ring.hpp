@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/handles.hpp"
+#include "record/clock.hpp"
 #include "record/encoding.hpp"
 
 namespace uvmprof::uvm {
@@ -30,6 +31,15 @@ uint64_t event_mask(uint32_t kinds);
 inline constexpr uint32_t kDeferredKinds =
     record::bit(record::EventKind::migration) | record::bit(record::EventKind::remote_map);
 
+// What decoding has to know of the driver.
+struct Decoder {
+  int branch = 0;
+  // For a driver on probation: an entry that makes no sense, as a changed layout's would, ends the decoding.
+  bool checks_entries = false;
+  bool found_nonsense = false;
+  int64_t (*now_ns)() = [] { return record::now_ns(); };
+};
+
 class Ring {
  public:
   // `slots` is a power of two.
@@ -39,16 +49,20 @@ class Ring {
   int file() const { return file_.get(); }
   uint32_t slots() const;
   std::byte* control() const { return memory_.data(); }
+  std::byte* counters() const;
   std::byte* entries() const;
 
   // Decodes some of the entries from `slot` on, and returns the slot after them: `slot` if there are none.
-  uint32_t decode(uint32_t slot, record::Buffer& out) const;
+  uint32_t decode(uint32_t slot, Decoder& decoder, record::Buffer& out) const;
 
   // Lets the driver reuse the entries before `slot`.
   void release(uint32_t slot) const;
 
   // How many events of this kind found the ring full.
   uint64_t dropped(record::EventKind kind) const;
+
+  // Zero unless the driver has been asked to count here.
+  record::ByteCounters byte_counters() const;
 
  private:
   FileDescriptor file_;

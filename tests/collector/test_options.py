@@ -20,6 +20,28 @@ class Windows(FakeGpuTest):
                 self.assertEqual(profile.one("SELECT sum(bytes) FROM migrations"), 6 * MIB)
                 self.assertEqual(profile.one("SELECT count(*) FROM allocations"), 4)
 
+    def test_a_window_that_never_opens_proves_nothing(self):
+        for option in ("--profiler-api", "--delay=5m"):
+            with self.subTest(option):
+                profile = self.record("upload", option)
+                self.assertEqual(self.coverage(profile)["gpu_fault"], "not_recorded")
+                self.assertIn("the window never opened", " ".join(profile.stderr.split()))
+                result = self.execute(UVMPROF, "check", profile.path, "--in-windows", "gpu_faults <= 0")
+                self.assertEqual(result.status, 5)
+
+    def test_outside_a_window_nothing_is_a_proven_zero(self):
+        profile = self.record("upload profiler_start ping_pong=2 profiler_stop lookup", "--profiler-api")
+        self.assertEqual(profile.one("SELECT completeness FROM recordings"), "windowed")
+        inside = "SELECT min(time_ns BETWEEN start_ns AND end_ns) FROM faults, windows"
+        self.assertEqual(profile.one(inside), 1)
+        self.assertIsNone(
+            profile.one("SELECT gpu_faults FROM totals WHERE grouping = 'allocation' AND name = 'x'")
+        )
+        self.assertIn("Windows", profile.stderr)
+
+    def test_a_window_that_holds_the_whole_run_is_none(self):
+        self.assert_whole(self.record("upload truth", "--duration", "2h", "--max-size", "2G"))
+
     def test_two_windows(self):
         scenarios = "profiler_start ping_pong=1 profiler_stop profiler_start lookup profiler_stop upload"
         for source in ("driver", "cupti"):
@@ -82,7 +104,7 @@ class Output(FakeGpuTest):
         run.path.write_text("someone else's")
         result = self.finish(run)
         self.assertEqual(run.path.read_text(), "someone else's")
-        self.assert_whole(self.profile(result, run.path.with_suffix(".db.2")))
+        self.assert_whole(self.profile(result, run.path.with_suffix(".2.db")))
 
 
 class Recover(FakeGpuTest):
@@ -174,7 +196,7 @@ class BadInput(FakeGpuTest):
         self.assert_refused(
             "nvidia-uvm-tools", "run", "--source", "driver", APP, "upload", fake="tools_node=0"
         )
-        self.assert_refused("driver 999.1", "run", "--source", "driver", APP, "upload", fake="driver=999.1")
+        self.assert_refused("driver 470.1", "run", "--source", "driver", APP, "upload", fake="driver=470.1")
 
     def test_no_gpu(self):
         if any(map(os.path.exists, ("/proc/driver/nvidia/version", "/dev/nvidiactl", "/dev/dxg"))):

@@ -116,7 +116,8 @@ class DriverSource(FakeGpuTest):
     def test_eviction(self):
         profile = self.record("model=24 truth", fake="gpu_mib=16")
         self.assert_whole(profile)
-        self.assertEqual(truth(profile)["evicted"], (4 * 24 - 16) * MIB)
+        evicted = profile.one("SELECT evicted_bytes FROM totals WHERE grouping = 'process'")
+        self.assertEqual(evicted, (4 * 24 - 16) * MIB)
 
     def test_a_gpu_without_demand_paging(self):
         profile = self.record("upload truth", fake="concurrent=0")
@@ -188,8 +189,7 @@ class OtherTools(FakeGpuTest):
 
     def test_faults_before_the_queue_could_be_opened_are_not_called_complete(self):
         profile = self.record("upload sleep=100 truth", fake="cupti_held=1 fault_us=0")
-        if self.measured(profile) != truth(profile):
-            self.assertNotEqual(self.coverage(profile)["cpu_fault"], "complete")
+        self.assertEqual(self.coverage(profile)["cpu_fault"], "unknown")
 
     def test_when_another_tool_takes_the_buffers_only_launch_times_are_lost(self):
         profile = self.record("init take_buffers upload truth")

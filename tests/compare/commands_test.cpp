@@ -125,7 +125,7 @@ TEST_F(Diff, LeavesOutWhatIsInOtherUnits) {
 TEST_F(Diff, IsNotFooledByTheSizeCap) {
   save("whole", {.inspects = true});
   store::NewProfile capped(path("capped"), true);
-  Solver{.inspects = true}.record().link_into(capped.database(), {.most_event_rows = 12});
+  Solver{.inspects = true}.record().link_into(capped.database(), with_event_rows(12));
   analysis::conclude(capped.database());
   capped.publish();
   const Outcome diff = uvmprof("diff whole capped");

@@ -80,6 +80,48 @@ TEST(Crashes, PagesAtTheSignBitAreUnknown) {
   }
 }
 
+TEST(Crashes, EveryErrorThatRuinsTheContextIsOneAndBlamesNoLaterLaunch) {
+  for (const int code : {214, 220, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911}) {
+    Crash run = with_data();
+    run.queue(200, {kData});
+    run.fail(6000, "cudaDeviceSynchronize", code);
+    run.fail(6100, "cuLaunchKernel", code, 71);
+    run.end(7000, ProcessEnding::exited, 1);
+    EXPECT_EQ(run.verdict() + run.warnings(), "no_address,-,1,exact") << code;
+  }
+}
+
+Crash with_mappings(const char* api) {
+  Crash run;
+  for (const uint64_t address : {kData, kData + 2 * MiB}) {
+    run.add(Allocate{.time_ns = 10'000,
+                     .address = address,
+                     .bytes = 2 * MiB,
+                     .api = run.text(api),
+                     .kind = MemoryKind::device});
+  }
+  return run;
+}
+
+TEST(Crashes, AFailureOnMappedMemoryIsNeverPutDownToTheDriver) {
+  for (const auto& [api, fix] :
+       {std::pair{"cuMemMap", "cuMemSetAccess"}, {"cuIpcOpenMemHandle", "its owner"}}) {
+    Crash run = with_mappings(api);
+    run.queue(200, {kData});
+    run.gpu_dies_at(kData + 3 * MiB);
+    EXPECT_TRUE(says(run.shown(), {fix}));
+    EXPECT_FALSE(says(run.shown(), {"NVIDIA"}));
+  }
+}
+
+TEST(Crashes, ACopyMaySpanMappingsThatLieSideBySide) {
+  for (const auto& [bytes, is_too_long] : {std::pair{4 * MiB, false}, {5 * MiB, true}}) {
+    Crash run = with_mappings("cuMemMap");
+    run.fail(100, "cudaMemcpy", 1, 70, {run.pointer("destination", kData), run.number("bytes", bytes)});
+    EXPECT_EQ(static_cast<bool>(says(run.shown(), {"Correct the size"})), is_too_long);
+  }
+}
+
 TEST(Crashes, AHealthyProgramHasNone) {
   Crash run = with_data();
   run.launch(Kernel{.start_us = 200, .end_us = 300, .arguments = {kData}});

@@ -146,12 +146,41 @@ TEST(Findings, ReadMostlyNeedsMoreThanReadFaults) {
   EXPECT_EQ(turns(kLookUp, Access::read).findings(), "read_mostly,x");
   EXPECT_EQ(turns(kLookUp, Access::write).findings(), "ping_pong,x");
   EXPECT_EQ(turns(kUpdate, Access::read).findings(), "ping_pong,x");
-  EXPECT_TRUE(says(turns(kUpdate, Access::read).shown(), {"If both sides only read"}));
+  EXPECT_FALSE(says(turns(kUpdate, Access::read).shown(), {"ReadMostly"}));
 
   store::Database updating = turns(kLookUp, Access::read).ended();
   updating.execute("UPDATE _sites SET source_text = 'v[i] = 0.5f * (v[i - 1] + v[i + 1]);' WHERE line = 30");
   analysis::conclude(updating);
   EXPECT_EQ(rows(updating, "SELECT kind FROM findings"), "ping_pong");
+}
+
+TEST(Findings, ReadMostlyIsNeverAdvisedIfOtherWorkMayWriteWithoutAFault) {
+  const auto findings_with = [](const std::function<void(Program&)>& other_work) {
+    Program run = with_x();
+    run.make("y", kY, kSize, 11);
+    for (int round = 0; round < 5; ++round) {
+      run.kernel_pulls(kLookUp, kX, kSize);
+      other_work(run);
+      run.host_pulls(kX, kSize, Access::read);
+    }
+    return run.findings();
+  };
+  const auto kernel = [](const char* name, uint64_t pointer) {
+    return [=](Program& run) { run.kernel(name, {pointer}, [] {}); };
+  };
+  const auto memset = [](uint64_t address) {
+    return [=](Program& run) {
+      run.launch(
+          Transfer{LaunchKind::memset, run.now_us + 1, run.now_us + 2, run.now_us + 3, address, 0, MiB});
+      run.synchronize(run.now_us += 10);
+    };
+  };
+  EXPECT_EQ(findings_with(kernel(kUpdate, kY)), "read_mostly,x");
+  EXPECT_EQ(findings_with(memset(kY)), "read_mostly,x");
+  EXPECT_EQ(findings_with(kernel(kUpdate, kX)), "ping_pong,x");
+  EXPECT_EQ(findings_with(kernel("extern_c", kX)), "ping_pong,x");
+  EXPECT_EQ(findings_with(kernel("scatter(float**)", kY)), "ping_pong,x");
+  EXPECT_EQ(findings_with(memset(kX)), "ping_pong,x");
 }
 
 TEST(Findings, SharedPageNamesBoth) {
@@ -255,6 +284,31 @@ TEST(Findings, ASampledAddressDoesNotPutTwoStreamsCostOnOne) {
     run.add(SampledBatch{us * 1000, (us + 4000) * 1000, kX, 1, 1, Access::read});
   run.now_us = 9000;
   EXPECT_EQ(rows(run.ended(), "SELECT allocation_id, cost_ns FROM findings"), "1,4000000; 2,4000000");
+}
+
+TEST(Findings, ARunWithoutMigrationsTakesNoFirstTouchFromAnother) {
+  Program sampled = with_x(kSize, {.source = Source::cupti, .coverage = Coverage::unknown});
+  sampled.kernel(kUpdate, {kX}, [&] {
+    sampled.add(SampledBatch{sampled.now_us * 1000, (sampled.now_us + 4000) * 1000, kX, 1, 1, Access::write});
+    sampled.now_us += 4000;
+  });
+  store::Database both = sampled.ended();
+  with_x(kSize, {.detail = Detail::faults, .kinds = Scenario::kEveryKind & ~bit(EventKind::migration)})
+      .link_into(both);
+  analysis::conclude(both);
+  EXPECT_EQ(rows(both, "SELECT kind FROM findings"), "first_touch");
+}
+
+TEST(Findings, CuPyCopiesOutTheElementThatTheHostRead) {
+  Program run = with_x();
+  for (int round = 0; round < 50; ++round) {
+    run.kernel(kUpdate, {kX}, [&] { run.pull(kX + MiB, kPage, Access::write); });
+    run.host_pulls(kX + MiB, kPage, Access::read);
+  }
+  store::Database database = run.ended();
+  database.execute("UPDATE _sites SET file = 'app.py'");
+  analysis::conclude(database);
+  EXPECT_TRUE(says(rows(database, "SELECT fix FROM findings"), {".ravel()[1048576 // x.itemsize].get()"}));
 }
 
 std::vector<Program> one_of_each() {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <tuple>
 
 // What the fake driver has done so far, whether or not anything recorded it.
@@ -48,6 +49,13 @@ void* fakeManagedVariable(const char* name, size_t bytes);
 
 void fakeTotals(FakeTotals* totals);
 }
+
+// Any driver call that the fake lacks, by its CUPTI id. `body` does its work, such as with the next two,
+// which have no callbacks of their own.
+CUresult fakeCall(uint32_t id, const char* name, const void* parameters,
+                  const std::function<CUresult()>& body = {});
+void fakeQueue(CUstream stream, bool is_kernel, std::function<void()> body);
+CUresult fakeWait();
 
 // Inlined so that the caller's line is the one recorded.
 #define FAKE_INLINE __attribute__((always_inline, artificial)) inline

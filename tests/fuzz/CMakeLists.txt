@@ -15,7 +15,7 @@ function(fuzz_target name runs)
   add_test(NAME fuzz.${name} COMMAND fuzz_${name} -runs=${runs})
 endfunction()
 
-fuzz_target(journal 60 uvmprof_run uvmprof_report uvmprof_analysis)
+fuzz_target(journal 300 uvmprof_run uvmprof_report uvmprof_analysis)
 fuzz_target(import 100 uvmprof_import uvmprof_report uvmprof_analysis)
 fuzz_target(rules 20000 uvmprof_analysis)
 fuzz_target(plan 20000 uvmprof_record)

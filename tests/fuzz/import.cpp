@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "fuzz/fuzz.hpp"
 #include "fuzz/pipeline.hpp"
@@ -59,12 +60,18 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   for (size_t step = 0; step < std::min(kMostSteps, (size - 1) / 4); ++step)
     damage(file, data + 1 + 4 * step);
   file.execute("COMMIT");
-  test::make_profile([&](analysis::ProfileBuilder& builder) {
+  const auto feed = [&](analysis::ProfileBuilder& builder) {
     std::vector<analysis::ProfileBuilder::Process> processes;
-    import::read_trace(path, import::Order::sorted, [&](size_t process, std::span<const std::byte> records) {
-      if (process == processes.size()) processes.push_back(builder.add_process());
-    builder.feed(processes[process], records);
-  });
-});
+    try {
+      import::read_trace(path, import::Order::sorted, [&](size_t process, std::span<const std::byte> records) {
+        if (process == processes.size()) processes.push_back(builder.add_process());
+      builder.feed(processes[process], records);
+    });
+  } catch (const Error& refusal) {
+    // Only a damaged file may be refused, and the message must name it.
+    if (size < 5 || std::string_view(refusal.what()).find(path) == std::string_view::npos) throw;
+  }
+};
+test::make_profile(feed);
 return 0;
 }

@@ -4,9 +4,9 @@
 
 #include "analysis/conclude.hpp"
 #include "analysis/profile_builder.hpp"
-#include "base/error.hpp"
 #include "report/summary.hpp"
 #include "store/schema.hpp"
+#include "store/trust.hpp"
 #include "support/scratch.hpp"
 
 namespace uvmprof::test {
@@ -19,9 +19,10 @@ inline const std::string& no_symbols() {
   return path;
 }
 
-// Takes what `feed(builder)` gives through the linker, the findings, the verdicts and the summary.
+// Takes what `feed(builder)` gives through the linker, the findings, the verdicts and the summary. No record,
+// however damaged, may make any of them fail.
 template <typename Feed>
-void make_profile(Feed feed) try {
+void make_profile(Feed feed) {
   store::Database database(":memory:", store::Database::Mode::read_write);
   database.execute("BEGIN");
   store::create_schema(database);
@@ -31,9 +32,10 @@ void make_profile(Feed feed) try {
   feed(builder);
   builder.finish({});
   analysis::conclude(database);
+  if (const store::Trust trust(database); const store::Doubt* failed = trust.find(store::Effect::analysis))
+    throw std::logic_error(failed->sentence());
   static FILE* const nowhere = std::fopen("/dev/null", "w");
   report::print_summary(database, nowhere);
-} catch (const Error&) {
 }
 
 }  // namespace uvmprof::test

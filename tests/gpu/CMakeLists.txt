@@ -4,6 +4,7 @@ endif()
 
 file(GLOB tour_sources CONFIGURE_DEPENDS api_tour/*.cu)
 uvmprof_gpu_program(api_tour bench ${tour_sources})
+target_link_libraries(api_tour PRIVATE ${CMAKE_DL_LIBS})
 # A launch that ends a function would otherwise leave no frame for its line.
 target_compile_options(api_tour PRIVATE -Xcompiler=-fno-optimize-sibling-calls)
 

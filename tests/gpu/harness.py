@@ -113,8 +113,10 @@ def replay(path):
     kept = Path(REPLAY) / path.name
     result = uvmprof("recover", kept.with_suffix(".journal"), "-o", path)
     assert result.status == 0, result.stderr
+    path.with_suffix(".log").touch()  # so that a second run of the same command gets the next name
     output, status = kept.with_suffix(".log").read_text().rsplit("exit status", 1)
-    return Profile(int(status), output, result.stderr, path)
+    errors = "".join(line for line in output.splitlines(True) if "CUDA error" in line)
+    return Profile(int(status), output, errors + result.stderr, path)
 
 
 def record(command, *options):

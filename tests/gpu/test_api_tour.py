@@ -1,6 +1,6 @@
 """Every corner of the CUDA API, held against the truth that api_tour prints."""
 
-from harness import CERTAIN, MIB, GpuTest
+from harness import CERTAIN, MIB, GpuTest, record_once
 
 IN_RANGE = "address >= ? AND address < ?"
 CPU_FAULTS = f"faults WHERE processor = 'cpu' AND {IN_RANGE}"
@@ -61,6 +61,43 @@ class ApiTour(GpuTest):
 
     def assert_synchronized(self, profile):
         self.assert_no_rows(profile, "SELECT * FROM findings WHERE kind = 'unsynchronized_host_access'")
+
+    def test_direct_waits(self):
+        profile = self.tour("direct-waits")
+        self.assertEqual(profile.one("SELECT count(*) FROM synchronizations"), profile.value("waits"))
+        self.assert_synchronized(profile)
+        self.assert_no_rows(profile, "SELECT * FROM doubts")
+
+    def test_indirect_waits(self):
+        self.assert_synchronized(self.tour("indirect-waits"))
+
+    def test_conditional_node(self):
+        profile = self.tour("conditional-node")
+        inside = profile.value("inside")
+        query = f"SELECT DISTINCT launch_id FROM {GPU_FAULTS}"
+        (body,) = profile.launches_of("touch<120>")
+        self.assertIn(profile.column(query, inside, inside + 2 * MIB), ([body["id"]], [None]))
+        self.assertEqual(
+            profile.rows("SELECT kind, count FROM doubts"), [{"kind": "nameless_work", "count": 1}]
+        )
+
+    def test_batch_of_copies(self):
+        profile = self.tour("batch-of-copies")
+        # CUPTI 12.9 does not pass on CUDA 13's form of the call, which leaves two nameless copies.
+        is_unseen = profile.column("SELECT count FROM doubts WHERE kind = 'nameless_work'") == [2]
+        sizes = profile.column("SELECT bytes FROM launches WHERE kind = 'memcpy'")
+        self.assertEqual(sizes, [None if is_unseen else 2 * MIB] * 2)
+
+    def test_other_memory(self):
+        profile = self.tour("other-memory")
+        self.assert_no_rows(profile, "SELECT * FROM allocations WHERE free_ns IS NULL AND api NOT GLOB '__*'")
+        mapped = "SELECT count(*) FROM allocations WHERE api = 'cuMemMap'"
+        self.assertEqual(profile.one(mapped), profile.value("mappings"))
+        self.assertEqual(profile.column("SELECT bytes FROM allocations WHERE kind = 'array'"), [MIB])
+
+    def test_raw_ring(self):
+        counted = self.tour("raw-ring").rows("SELECT bytes_to_device, bytes_to_host FROM recordings")
+        self.assertEqual(counted, [{"bytes_to_device": 4 * MIB, "bytes_to_host": 2 * MIB}])
 
     def assert_one_allocation_per_launch(self, profile, kernel):
         """The scenario's nth allocation is touched by its nth launch, and by no other."""
@@ -172,6 +209,8 @@ class ApiTour(GpuTest):
         self.assertEqual(reasons, ["freed_on_stream"] * 3)
 
     def test_managed_pool(self):
+        if record_once("bench/api_tour managed-pool").status == 77:
+            self.skipTest("the tour was built with CUDA 12")
         profile = self.tour("managed-pool")
         touched = profile.column("SELECT DISTINCT allocation_id FROM faults WHERE processor = 'gpu'")
         self.assertEqual([profile.allocation_name(each) for each in touched], ["pooled"])

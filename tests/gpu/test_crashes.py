@@ -2,7 +2,7 @@
 
 import re
 
-from harness import CERTAIN, MIB, GpuTest, bare, line_of, record_once, uvmprof
+from harness import CERTAIN, MIB, REPLAY, GpuTest, bare, line_of, record_once, uvmprof
 
 CRASHES = "examples/crashes.cu"
 CUDA_ERROR = 1
@@ -99,7 +99,8 @@ class BadAddresses(CrashTest):
 
     def test_host_use_after_free(self):
         command = "examples/crashes host-use-after-free"
-        self.assert_status(bare(command), SEGMENTATION_FAULT)
+        if not REPLAY:
+            self.assert_status(bare(command), SEGMENTATION_FAULT)
         profile, crash = self.crash(command, SEGMENTATION_FAULT)
         self.assert_verdict(profile, crash, "use_after_free", "results")
         self.assert_explains_lines(profile, "void host_use_after_free", "guarded_free", "expect(")

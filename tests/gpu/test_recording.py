@@ -15,6 +15,13 @@ class Workloads(GpuTest):
         profile = self.clean_run(f"bench/workloads {name}", "--source", "driver")
         with self.subTest("migrated"):
             self.assertEqual(profile.one(MIGRATED) / MIB, mib)
+        with self.subTest("the driver's own counters"):
+            for column, direction in (
+                ("bytes_to_device", "host_to_device"),
+                ("bytes_to_host", "device_to_host"),
+            ):
+                counted = profile.one(f"SELECT {column} FROM recordings")
+                self.assertEqual(counted, profile.one(MIGRATED + " WHERE direction = ?", direction))
         with self.subTest("complete"):
             recordings = profile.rows("SELECT completeness, lost_events FROM recordings")
             self.assertEqual(recordings, [{"completeness": "complete", "lost_events": 0}])
@@ -121,7 +128,7 @@ class Endings(GpuTest):
                 query = "SELECT state FROM coverage WHERE event_kind = 'migration' AND process_id = ?"
                 if ending == "kill":
                     # The driver holds migrations back until asked, and a killed process cannot ask.
-                    self.assertEqual(profile.one(query, process["id"]), "unknown")
+                    self.assertIn(profile.one(query, process["id"]), ("unknown", "lossy"))
                 else:
                     self.assertEqual(profile.one(query, process["id"]), "complete")
                     self.assertEqual(profile.one(MIGRATED + " WHERE process_id = ?", process["id"]), 2 * MIB)

@@ -204,7 +204,7 @@ TEST(Migrations, AnEvictionHasNoLaunchAndItsReturnIsCounted) {
 TEST(SizeCap, KeepsTotals) {
   Scenario s = with_x();
   for (int page = 0; page < 100; ++page) s.readback(10 + 10 * page, x + page * kPage);
-  const store::Database profile = s.profile({.most_event_rows = 20});
+  const store::Database profile = s.profile(with_event_rows(20));
   EXPECT_EQ(rows(profile, "SELECT count(*) FROM faults"), "10");
   EXPECT_EQ(
       rows(profile, "SELECT sum(faults), (SELECT sum(bytes) FROM _migration_groups) FROM _fault_groups"),

@@ -48,6 +48,27 @@ class Accuracy(RecordingTest):
                 )
 
 
+class NamedQueries(RecordingTest):
+    def test_each_answers_on_a_real_recording(self):
+        programs = (
+            "findings/slow-ping-pong",
+            "findings/slow-thrashing",
+            "api_tour/api_tour-hints",
+            "findings/puzzles-library-upgrade",
+            "findings/puzzles-library-upgrade-fixed",
+        )
+        self.run_well(
+            UVMPROF, "merge", "-o", "all.db", *(self.recover(HERE / f"{name}.journal") for name in programs)
+        )
+        for query in sorted(HERE.parents[1].glob("schema/queries/*.sql")):
+            with self.subTest(query.stem):
+                rows = json.loads(
+                    self.run_well(UVMPROF, "sql", "all.db", "--named", query.stem, "--format", "json")
+                )
+                # No real GPU is made to evict.
+                self.assertEqual(bool(rows), query.stem != "evicted")
+
+
 class Format1(RecordingTest):
     """Both files are of examples/upload_by_fault."""
 

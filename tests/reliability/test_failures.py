@@ -14,6 +14,8 @@ LAYOUTS = (
     "560.35.03",
     "565.57.01",
     "595.45.04",
+    "610.43.02",
+    "620.70.06",
 )
 SCENARIOS = "upload graph truth"
 FIGURES = {"cpu_fault": "cpu_faults", "gpu_fault": "gpu_entries", "migration": "host_to_device"}
@@ -32,7 +34,7 @@ def calls_of_the_collector():
     faked = names("tests/fake/libcuda.so.1") | names("tests/fake/libcupti.so")
     # The collector names the program's own calls too, to hook them.
     queries = {name for name in used & faked if "Get" in name or name.startswith(("cupti", "cuDevice"))}
-    return sorted(queries) + [f"ioctl{number}" for number in (56, 58, 64, 67)]
+    return sorted(queries) + [f"ioctl{number}" for number in (56, 58, 60, 64, 67)]
 
 
 class Drivers(FakeGpuTest):
@@ -51,9 +53,50 @@ class Drivers(FakeGpuTest):
             with self.subTest(version):
                 self.assert_falls_back(f"driver={version} fail=ioctl56", "refused")
 
-    def test_an_unknown_driver(self):
-        for version in ("470.256.02", "610.10.01"):
-            self.assert_falls_back(f"driver={version}", version)
+    def test_a_driver_that_is_too_old(self):
+        self.assert_falls_back("driver=470.256.02", "470.256.02")
+
+    def test_a_newer_driver_is_believed_while_it_adds_up(self):
+        profile = self.record("upload sleep=600 ping_pong=5 truth", fake="driver=700.1")
+        self.assert_whole(profile)
+        self.assertEqual(profile.one("SELECT source FROM recordings"), "driver")
+
+    def test_a_newer_driver_that_cannot_count_is_not_used(self):
+        self.assert_falls_back("driver=700.1 fail=ioctl60", "refused to count")
+
+    def test_a_newer_driver_is_dropped_once_it_makes_no_sense(self):
+        for flaw, reason in (
+            ("shifted=8", "make no sense"),
+            ("counted_percent=50", "make no sense"),
+            ("counted_percent=200", "do not add up"),
+        ):
+            with self.subTest(flaw):
+                profile = self.record("upload sleep=900 lookup", fake=f"driver=700.1 {flaw}")
+                row = self.table(profile, "SELECT source, completeness, bytes_to_device FROM recordings")
+                self.assertEqual(row, [("cupti", "lossy", None)])
+                self.assertIn(reason, profile.one("SELECT source_note FROM recordings"))
+                later = "SELECT sum(m.bytes) FROM migrations m JOIN allocations a ON a.id = allocation_id WHERE name = 'table'"
+                self.assertGreater(profile.one(later), 0)
+                self.assertEqual(profile.rows("SELECT * FROM faults WHERE allocation_link = 'none'"), [])
+
+    def test_a_newer_driver_is_doubted_even_if_the_program_ends_first(self):
+        profile = self.record("upload", fake="driver=700.1 counted_percent=200")
+        self.assertEqual(self.coverage(profile)["gpu_fault"], "lossy")
+
+    def test_an_older_cupti_is_named_and_need_not_have_every_function(self):
+        self.assertIn(
+            "is older than",
+            self.record("upload", fake="cupti_version=19").one("SELECT source_note FROM recordings"),
+        )
+        imports = self.execute("nm", "-D", TREE / "lib/uvmprof/libuvmprof-collector.so").stdout
+        self.assertIn("w cuptiGetGraphExecId", imports)
+
+    def test_cupti_says_why_it_refused(self):
+        for code, reason in ((15, "too new for the driver"), (2, "does not support this GPU")):
+            note = self.record("init sleep=100", fake=f"subscribe_error={code}").one(
+                "SELECT source_note FROM recordings"
+            )
+            self.assertIn(reason, note)
 
     def test_a_missing_node(self):
         self.assert_falls_back("tools_node=0", "/dev/nvidia-uvm-tools")
@@ -95,8 +138,10 @@ class EveryCall(FakeGpuTest):
         query = """SELECT DISTINCT a.name AS buffer, l.name
                    FROM faults f JOIN allocations a ON a.id = allocation_id
                    JOIN launches l ON l.id = launch_id WHERE processor = 'gpu' AND l.kind = 'kernel'"""
-        for buffer, kernel in self.table(profile, query):
-            self.assertIn(RIGHT_LAUNCHES[buffer], kernel or RIGHT_LAUNCHES[buffer])
+        links = {(buffer, kernel.split("(")[0]) for buffer, kernel in self.table(profile, query) if kernel}
+        self.assertLessEqual(links, set(RIGHT_LAUNCHES.items()))
+        if set(coverage.values()) == {"complete"}:
+            self.assertEqual(links, set(RIGHT_LAUNCHES.items()))
 
     def fail_each(self, calls, *options, after=0):
         expected = self.execute(APP, *SCENARIOS.split()).stdout

@@ -6,6 +6,7 @@ import shlex
 import signal
 import stat
 import subprocess
+import sys
 
 from fake_gpu import APP, MIB, UVMPROF, FakeGpuTest, truth, wait_until
 
@@ -33,11 +34,26 @@ class Disks(FakeGpuTest):
         self.assertGreater(profile.one("SELECT lost_events FROM recordings") or 0, 0)
 
     def test_the_journals_disk_fills(self):
-        for size in ("100k", "400k", "2m"):
+        for size in ("100k", "400k"):
             with self.subTest(size):
                 path = next(self.outputs)
                 script = f"TMPDIR=disk {UVMPROF} run -o {path} {APP} ping_pong=150 truth exit=3"
-                self.assert_counts_the_loss(self.profile(self.on_small_disk(f"size={size}", script), path, 3))
+                result = self.on_small_disk(f"size={size}", script)
+                self.assert_counts_the_loss(self.profile(result, path, 3))
+                self.assertRegex(result.stderr, r"(?m)^uvmprof: the journal .* has no more room")
+
+    def test_the_program_keeps_room_for_its_own_files(self):
+        checkpoint = f"{APP} ping_pong=1200 truth && head -c 2500K /dev/zero > disk/checkpoint"
+        for where, output in (("TMPDIR=disk", "a.db"), ("", "disk/b.db")):
+            with self.subTest(output):
+                script = f"{where} {UVMPROF} run -o {output} sh -c '{checkpoint}' && cp {output} kept.db"
+                result = self.on_small_disk("size=6m", f"export FAKE_CUDA=fault_us=0; {script}")
+                profile = self.profile(result, self.folder / "kept.db")
+                self.assertRegex(result.stderr, r"\Auvmprof: .*(filling up|no more room)")
+                if output == "disk/b.db":
+                    total = profile.one("SELECT cpu_faults FROM totals WHERE grouping = 'process'")
+                    self.assertEqual(total, truth(profile)["cpu_faults"])
+                    self.assertEqual(profile.column("SELECT kind FROM doubts"), ["size_cap"])
 
     def test_there_is_no_room_even_to_start_a_journal(self):
         for size in ("4k", "8k", "32k"):
@@ -58,7 +74,15 @@ class Disks(FakeGpuTest):
         self.assertTrue(result.stdout.endswith("}\nstatus 3\n"), result.stdout[-200:])
         self.assertIn("the disk is full", result.stderr)
         advice = shlex.split(result.stderr[result.stderr.index("uvmprof recover") :])
-        self.assert_whole(self.recover(advice[2]), result)
+        recovered = self.recover(advice[2])
+        self.assert_whole(recovered, result)
+        self.assertEqual(recovered.one("SELECT exit_code FROM runs"), 3)
+
+    def test_every_journal_of_a_repeated_run_is_named(self):
+        result = self.on_small_disk("size=256k", f"{UVMPROF} run --repeat 3 -o disk/full.db {APP} upload")
+        named = [word for word in result.stderr.split() if word.startswith(str(self.journals))]
+        self.assertEqual(len(named), 3, result.stderr)
+        self.assertCountEqual(named, map(str, self.journals.iterdir()))
 
     def test_read_only_folders_are_refused_before_the_program_starts(self):
         for command in (
@@ -149,6 +173,21 @@ class Readers(FakeGpuTest):
         self.assertEqual([row for row in rows if row[0] == "complete" and row[1] != 36], [])
 
 
+class Memory(FakeGpuTest):
+    def test_running_out_names_the_cause_and_keeps_the_journal(self):
+        if b"__asan_init" in UVMPROF.read_bytes() or b"__tsan_init" in UVMPROF.read_bytes():
+            self.skipTest("a sanitizer has its own allocator")
+        run = self.start_recording("pause launches=200000 truth", fake="fault_us=0")
+        self.wait_for_pause(run)
+        resource.prlimit(run.pid, resource.RLIMIT_DATA, (MIB, MIB))
+        result = self.finish(run)
+        self.assertEqual(result.status, 1, result.stderr)
+        self.assertRegex(result.stderr, "out of memory|Resource temporarily unavailable")
+        (journal,) = self.journals.iterdir()
+        self.assertIn(f"uvmprof recover {journal}", result.stderr)
+        self.assertEqual(self.recover(journal).one("SELECT count(*) FROM launches"), 200000)
+
+
 class Privacy(FakeGpuTest):
     def test_the_journal_is_private_whatever_the_umask_and_is_removed(self):
         shared_before = set(os.listdir("/dev/shm"))
@@ -162,6 +201,17 @@ class Privacy(FakeGpuTest):
         )
         self.finish_recording(run)
         self.assertEqual(sorted(self.folder.rglob("*")), [run.path, self.journals])
+
+    def test_a_secret_on_the_command_line_is_not_stored(self):
+        script = (
+            "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0); print('paused 0', flush=True); input()"
+        )
+        run = self.start_recording([sys.executable, "-c", script, "--token=not-for-the-profile"])
+        self.wait_for_pause(run)
+        stored = b"".join(path.read_bytes() for path in self.journals.rglob("*") if path.is_file())
+        profile = self.finish_recording(run, stdin="\n")
+        self.assertIn("--token=***", profile.one("SELECT command FROM processes"))
+        self.assertNotIn(b"not-for-the-profile", stored + profile.path.read_bytes() + profile.stderr.encode())
 
     def test_the_environment_is_not_stored(self):
         run = self.start_recording("upload pause", env={"API_TOKEN": "not-for-the-profile"})

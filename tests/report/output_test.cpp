@@ -73,6 +73,8 @@ TEST(Escape, UsersTextStaysText) {
   EXPECT_EQ(csv_field("=cmd()"), "'=cmd()");
   EXPECT_EQ(csv_field(" @a,\"b\"\n\033[2J"), "\"' @a,\"\"b\"\"\n\\x1b[2J\"");
   EXPECT_EQ(json_string("</script><!--\033\xff\""), R"("\u003c/script>\u003c!--\u001b\ufffd\"")");
+  EXPECT_EQ(csv_field("a\xe2\x80\xaez\xe2\x80\xac"), "a\\u202ez\\u202c");
+  EXPECT_EQ(printed("SELECT char(8294, 1564) AS a", Format::table, Values::raw), "a\n\\u2066\\u061c\n");
   EXPECT_EQ(printed("SELECT char(27) || '[2J' AS a", Format::table, Values::raw), "a\n\\x1b[2J\n");
 }
 

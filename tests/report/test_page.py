@@ -59,6 +59,12 @@ class Page(ProfileTest):
             ["host", "gpu", "blank"],
         )
 
+    def test_a_fault_is_as_high_as_its_page(self):
+        self.open("UPDATE _processes SET page_bytes = 8192;")
+        self.assertEqual(
+            self.browser.value("events.marks.filter((mark) => mark.start === 100)[0].high"), 8192
+        )
+
     def test_zooming_by_button_drag_and_key(self):
         self.open()
         start, end = self.window()

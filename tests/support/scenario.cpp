@@ -27,7 +27,10 @@ Scenario::Scenario() : Scenario(Setup()) {}
 
 Scenario::Scenario(const Setup& setup) {
   add(ProcessStart{.pid = kMainThread, .parent_pid = 1, .page_bytes = setup.page_bytes});
-  add(Recording{.kinds = setup.kinds, .source = setup.source, .detail = setup.detail});
+  add(Recording{.kinds = setup.kinds,
+                .source = setup.source,
+                .detail = setup.detail,
+                .sees_every_call = setup.sees_every_call});
   add(Fact{FactKey::command}, std::string_view("./app"));
   add(Fact{FactKey::cuda_version}, std::string_view("13.0"));
   for (int device = 0; device < setup.gpus; ++device) {
@@ -183,8 +186,8 @@ store::Database Scenario::profile(const analysis::BuildOptions& options) const {
 void Scenario::save(const std::string& path) const {
   store::NewProfile file(path, true);
   link_into(file.database());
-  analysis::conclude(file.database());
-  file.publish();
+  analysis::publish_and_conclude(file);
+  analysis::require_conclusion(file);
 }
 
 store::Database link_records(std::span<const std::byte> records, const analysis::BuildOptions& options) {
@@ -192,7 +195,13 @@ store::Database link_records(std::span<const std::byte> records, const analysis:
   store::create_schema(database);
   link(database, records, options);
   analysis::conclude(database);
+  const std::string failure = rows(database, "SELECT detail FROM doubts WHERE effect = 'analysis'");
+  if (!failure.empty()) throw std::logic_error(failure);
   return database;
+}
+
+analysis::BuildOptions with_event_rows(int64_t rows) {
+  return {.more_event_rows = [rows]() mutable { return std::exchange(rows, 0); }};
 }
 
 std::string rows(const store::Database& database, const std::string& query) {

@@ -57,6 +57,7 @@ class Scenario {
     uint32_t page_bytes = kPage;
     bool demand_paging = true;
     record::SystemMemory system_memory = record::SystemMemory::none;
+    bool sees_every_call = true;
   };
 
   Scenario();
@@ -116,6 +117,9 @@ class Scenario {
 
 // Rows joined by "; " and columns by ",", with NULL as "-".
 std::string rows(const store::Database& database, const std::string& query);
+
+// A size cap.
+analysis::BuildOptions with_event_rows(int64_t rows);
 
 // Links records into a concluded profile in memory.
 store::Database link_records(std::span<const std::byte> records, const analysis::BuildOptions& options = {});

@@ -8,16 +8,16 @@
 namespace uvmprof::symbols {
 namespace {
 
-std::string name_in(const std::string& text, uint32_t line = 1) {
+std::string name_in(const std::string& text, uint32_t line = 1, bool is_python = false) {
   std::vector<SourceLine> source;
   std::istringstream lines(text);
   for (std::string row; std::getline(lines, row);)
     source.push_back({static_cast<uint32_t>(source.size() + 1), row});
-  return allocated_variable(source, line);
+  return allocated_variable(source, line, is_python);
 }
 
-void expect_names(std::initializer_list<std::pair<const char*, const char*>> cases) {
-  for (const auto& [text, name] : cases) EXPECT_EQ(name_in(text), name) << text;
+void expect_names(std::initializer_list<std::pair<const char*, const char*>> cases, bool is_python = false) {
+  for (const auto& [text, name] : cases) EXPECT_EQ(name_in(text, 1, is_python), name) << text;
 }
 
 TEST(AllocatedVariable, OutputArguments) {
@@ -53,12 +53,15 @@ TEST(AllocatedVariable, ResultsAndObjects) {
 }
 
 TEST(AllocatedVariable, Python) {
-  expect_names({
-      {"x = cupy.zeros(n // 2)  # y = cupy.ones(n);", "x"},
-      {"self.w: Array = cp.asarray(np.arange(n), dtype='f')", "self.w"},
-      {"grid[0] = cuda.managed_array((n, n))", "grid[0]"},
-      {"c = a + b", "c"},
-  });
+  expect_names(
+      {
+          {"x = cupy.zeros(n // 2)  # y = cupy.ones(n);", "x"},
+          {"self.w: Array = cp.asarray(np.arange(n), dtype='f')", "self.w"},
+          {"grid[0] = cuda.managed_array((n, n))", "grid[0]"},
+          {"c = a + b", "c"},
+          {"x = cupy.zeros(n)\nprint(x);", "x"},
+      },
+      true);
 }
 
 TEST(AllocatedVariable, StatementsThatSpanLines) {
@@ -66,9 +69,9 @@ TEST(AllocatedVariable, StatementsThatSpanLines) {
       "cudaMalloc(&a, n);\nCHECK(\n  cudaMallocManaged(\n &x, /* ; */ n));\ncudaMalloc(&b, n);";
   const std::string python = "a = cp.ones(n)\nx = cp.zeros(\n  n,\n  dtype=float)\nb = cp.ones(n)";
   for (const std::string& text : {cpp, python}) {
-    EXPECT_EQ(name_in(text, 1), "a");
-    for (const uint32_t line : {2, 3, 4}) EXPECT_EQ(name_in(text, line), "x");
-    EXPECT_EQ(name_in(text, 5), "b");
+    EXPECT_EQ(name_in(text, 1, text == python), "a");
+    for (const uint32_t line : {2, 3, 4}) EXPECT_EQ(name_in(text, line, text == python), "x");
+    EXPECT_EQ(name_in(text, 5, text == python), "b");
   }
 }
 
@@ -86,6 +89,10 @@ TEST(AllocatedVariable, NoNameWhenInDoubt) {
            "std::vector<float> make(int n) {\n  int i;",
            "/* cudaMallocManaged(&x, n); */ setup();",
            "cudaMallocManaged(&x,\n",
+       }) {
+    EXPECT_EQ(name_in(text), "") << text;
+  }
+  for (const char* text : {
            "x, y = cupy.zeros(n), cupy.ones(n)",
            "x = cupy.zeros(n); y = cupy.ones(n)",
            "x = cupy.zeros(n) + 1",
@@ -95,7 +102,7 @@ TEST(AllocatedVariable, NoNameWhenInDoubt) {
            "  weights=cupy.zeros(n)\n)",
            "",
        }) {
-    EXPECT_EQ(name_in(text), "") << text;
+    EXPECT_EQ(name_in(text, 1, true), "") << text;
   }
 }
 
@@ -132,7 +139,7 @@ TEST(AllocatedVariable, NeverInventsText) {
     std::string text;
     for (size_t count = random() % 12; count > 0; --count) text += pieces[random() % pieces.size()];
     if (round % 2 == 0) text += ";";
-    const std::string name = name_in(text);
+    const std::string name = name_in(text, 1, round % 2 != 0);
     std::erase(text, ' ');
     if (text.find_first_of("/\\") == std::string::npos) {
       ASSERT_NE(text.find(name), std::string::npos) << text;

@@ -131,6 +131,25 @@ TEST(Proposal, CountsALibraryCallOnceHoweverManyKernelsItLaunches) {
   EXPECT_NE(proposal.fixes.at(0).edits.at(0).code.find("uvm_call == 2)"), std::string::npos);
 }
 
+TEST(Proposal, TriesTheAdviceThatTheFindingGives) {
+  Scenario scenario;
+  scenario.allocate(1, "x", buffer(0), 64 * MiB);
+  for (int64_t round = 0; round < 100; ++round) {
+    const int64_t us = 1000 + 200 * round;
+    scenario.launch(Kernel{.start_us = us, .end_us = us + 90, .arguments = {buffer(0)}});
+    scenario.synchronize(us + 100);
+    for (const int side : {0, 1}) {
+      scenario.upload(us + 10 + 30 * side, buffer(0) + side * 63 * MiB, 64 * KiB);
+      scenario.readback(us + 110 + 30 * side, buffer(0) + side * 63 * MiB, 64 * KiB);
+    }
+  }
+  const store::Database profile = scenario.profile();
+  ASSERT_NE(rows(profile, "SELECT fix FROM findings").find("SetAccessedBy"), std::string::npos);
+  const std::string hints = hints_of(analysis::propose(profile));
+  EXPECT_TRUE(hints.ends_with("accessed_by x offset=0 bytes=66125824 site=s2 calls=2\n")) << hints;
+  EXPECT_EQ(hints.find("keep_on_host"), std::string::npos);
+}
+
 // One kernel takes `x`, and the host reads it back after `pause_us`.
 std::string download_after(int64_t pause_us, bool waits) {
   Scenario scenario;
@@ -196,6 +215,11 @@ TEST(Trial, KeepsNothingIfAFixOnlyMovesItsCostElsewhere) {
   const analysis::Trial trial = Model{.changes_us = {-5000}, .hidden_cost_us = 9000}.trial();
   EXPECT_TRUE(trial.kept.empty());
   EXPECT_EQ(trial.speedup(), 1);
+}
+
+TEST(Trial, OnlyTheFixesThatWereTimedTogetherAreSlowerOverall) {
+  EXPECT_EQ((Model{.changes_us = {-5000, 0}, .hidden_cost_us = 9000}.trial().combined),
+            std::vector<size_t>{0});
 }
 
 TEST(Trial, OneStrayRunDoesNotMoveTheEstimate) {

@@ -35,6 +35,16 @@ class TryTest(FakeGpuTest):
         self.assertIn("to_gpu x offset=0 bytes=2097152", (self.folder / report["plan"]).read_text())
         self.assertEqual(list(self.journals.iterdir()), [])
 
+    def test_no_plan_is_made_from_part_of_a_run(self):
+        for scenarios, option, cause in (
+            ("launches=30000 upload", "--max-size=1", "have no row"),
+            ("ping_pong=1 profiler_start upload", "--profiler-api", "only part of their run"),
+        ):
+            with self.subTest(option):
+                result = self.try_on(self.record(scenarios, option), scenarios, "--dry-run")
+                self.assertEqual((result.status, result.stdout), (1, ""))
+                self.assertIn(cause, result.stderr)
+
     def test_with_nothing_to_try_the_program_is_not_run(self):
         result = self.try_on(self.record("prefetched"), "exit=3", "--format", "json")
         report = json.loads(result.stdout)
@@ -139,4 +149,4 @@ class TryTest(FakeGpuTest):
         name, tried, blanket, *_, check = result.stdout.splitlines()[3].replace("|", " ").split()
         self.assertEqual((name, check), ("fake_app-upload=2", "same"))
         self.assertGreater(float(tried), 1)
-        self.assertGreater(float(blanket), 0)
+        self.assertGreater(float(blanket), 1, "faults are so slow here that any prefetch helps")

@@ -1,5 +1,7 @@
 #include "analysis/clues/signature.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <utility>
 #include <vector>
 
@@ -45,6 +47,20 @@ int64_t size_of(std::string_view type) {
   return 0;
 }
 
+// Or a short vector of them, such as float4.
+bool is_number(std::string_view type) {
+  if (type.ends_with('*')) return false;
+  constexpr std::string_view kPrefixes[] = {
+      "void",          "signed ", "__half", "__nv_", "c10::",  "thrust::complex<",
+      "std::complex<", "char",    "uchar",  "short", "ushort", "int",
+      "uint",          "long",    "ulong",  "float", "double"};
+  return size_of(type) != 0 || std::ranges::any_of(kPrefixes, [&](std::string_view prefix) {
+           const bool is_whole_word = std::isalpha(prefix.back()) != 0;
+           return type.starts_with(prefix) &&
+                  (!is_whole_word || type.find_first_not_of("1234", prefix.size()) == std::string_view::npos);
+         });
+}
+
 }  // namespace
 
 std::optional<ParameterType> parameter_type(std::string_view kernel, int64_t parameter) {
@@ -55,7 +71,18 @@ std::optional<ParameterType> parameter_type(std::string_view kernel, int64_t par
   if (!remove_suffix(type, "*")) return size_of(type) != 0 ? std::optional(ParameterType{}) : std::nullopt;
   remove_suffix(type, " volatile");
   const bool is_const = remove_suffix(type, " const");
-  return ParameterType{.is_pointer = true, .points_to_const = is_const, .element_bytes = size_of(type)};
+  return ParameterType{.is_pointer = true,
+                       .points_to_const = is_const,
+                       .points_to_table = !is_number(type),
+                       .element_bytes = size_of(type)};
+}
+
+bool takes_a_table(std::string_view kernel) {
+  const int64_t parameters = std::ssize(parameters_last_first(kernel));
+  for (int64_t parameter = 0; parameter < parameters; ++parameter) {
+    if (parameter_type(kernel, parameter).value_or(ParameterType{}).points_to_table) return true;
+  }
+  return false;
 }
 
 }  // namespace uvmprof::analysis

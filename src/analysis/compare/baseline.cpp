@@ -1,7 +1,7 @@
 #include "analysis/compare/baseline.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -73,6 +73,47 @@ Spread parse_spread(std::string_view text, Quantity quantity) {
               "Write it like 120 (100 to 130), or just 120.");
 }
 
+// A baseline keeps, as facts, the doubts that bear on its figures.
+struct DoubtFact {
+  std::string_view fact;
+  store::Effect effect;
+  const char* kind;
+  const char* description;
+};
+
+constexpr DoubtFact kDoubtFacts[] = {
+    {"lossy", store::Effect::lost, "lost_events", "events were lost"},
+    {"unproven", store::Effect::unproven, "unproven_events", "events may be missing"},
+    {"windowed", store::Effect::window, "window", "it was recorded for only part of its run"},
+    {"size_capped", store::Effect::rows, "size_cap", "it passed its size cap"}};
+
+std::string doubts_text(const store::Trust& trust) {
+  std::string text;
+  for (const DoubtFact& known : kDoubtFacts) {
+    std::vector<std::string_view> event_kinds;
+    for (const store::Doubt& doubt : trust.doubts()) {
+      if (known.effect == store::Effect::rows ? doubt.kind == known.kind : doubt.effect == known.effect)
+        event_kinds.push_back(doubt.event_kind.empty() ? std::string_view("yes") : doubt.event_kind);
+    }
+    if (!event_kinds.empty()) text += fmt::format("{} = {}\n", known.fact, fmt::join(event_kinds, ", "));
+  }
+  return text;
+}
+
+// "yes", or kinds of event.
+void add_doubts(const DoubtFact& known, std::string_view value, store::Trust& trust) {
+  constexpr size_t kMostDoubts = 100;
+  while (!value.empty() && trust.doubts().size() < kMostDoubts) {
+    const std::string_view item = value.substr(0, value.find(','));
+    value.remove_prefix(std::min(value.size(), item.size() + 1));
+    trust.add({.kind = known.kind,
+               .effect = known.effect,
+               .event_kind = trimmed(item) == "yes" ? "" : printable(trimmed(item)),
+               .description = known.description,
+               .remedy = "Record the baseline again."});
+  }
+}
+
 class BaselineParser {
  public:
   void add_line(std::string_view line) {
@@ -125,6 +166,9 @@ class BaselineParser {
     if (find_metric(key)) throw Error(key + " is outside any section", "Put it under [total].");
     if (key == "runs") {
       figures_.runs = std::max<int64_t>(1, parse_amount(value, Quantity::count));
+    } else if (const auto* doubt = std::ranges::find(kDoubtFacts, key, &DoubtFact::fact);
+               doubt != std::end(kDoubtFacts)) {
+      add_doubts(*doubt, value, figures_.trust);
     } else {
       figures_.facts[key] = printable(value);
     }
@@ -160,6 +204,7 @@ std::string baseline_text(const Figures& figures) {
       "{} = {}\nruns = {}\n",
       kVersionKey, kBaselineVersion, figures.runs);
   for (const auto& [name, value] : figures.facts) text += fmt::format("{} = {}\n", name, value);
+  text += doubts_text(figures.trust);
   for (const Entry& entry : figures.entries) text += entry_text(entry);
   return text;
 }

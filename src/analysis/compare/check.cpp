@@ -18,19 +18,33 @@ constexpr size_t kMostDetails = 10;
 struct Reading {
   double excess;  // over the limit; 0 or less passes
   std::string text;
+  double open = 0;  // more that may be its own
+
+  CheckOutcome outcome() const {
+    return excess > 0          ? CheckOutcome::regression
+           : excess + open > 0 ? CheckOutcome::undecided
+                               : CheckOutcome::pass;
+  }
 };
 
 RuleResult cannot_judge(const Rule& rule, const std::string& reason) {
   return {rule.text, CheckOutcome::unusable, {reason}};
 }
 
-// Lists the failures, worst first. A pass shows the reading that came closest.
+// Lists those that did not pass, worst first. A pass shows the reading that came closest.
 RuleResult conclude_rule(const Rule& rule, std::vector<Reading> readings) {
-  std::ranges::stable_sort(readings, std::greater{}, &Reading::excess);
-  const size_t failures = std::ranges::count_if(readings, [](const Reading& it) { return it.excess > 0; });
-  RuleResult result{rule.text, failures > 0 ? CheckOutcome::regression : CheckOutcome::pass};
+  std::ranges::stable_sort(readings, std::greater{},
+                           [](const Reading& it) { return std::pair(it.outcome(), it.excess); });
+  const size_t failures =
+      readings.size() - std::ranges::count(readings, CheckOutcome::pass, &Reading::outcome);
+  RuleResult result{rule.text, readings.front().outcome()};
   for (size_t index = 0; index < std::clamp<size_t>(failures, 1, kMostDetails); ++index) {
-    result.details.push_back(std::move(readings[index].text));
+    const Reading& reading = readings[index];
+    result.details.push_back(reading.text);
+    if (reading.outcome() != CheckOutcome::undecided) continue;
+    result.details.back() +=
+        fmt::format(", and up to {} more whose owner is not known",
+                    amount_text(static_cast<int64_t>(reading.open), kMetrics[rule.metric].quantity));
   }
   if (failures > kMostDetails) result.details.push_back(fmt::format("and {} more", failures - kMostDetails));
   return result;
@@ -111,11 +125,26 @@ RuleResult check_range(store::Database& profile, const Figures& figures, const R
 }
 
 // Each match is the profile's entry and then, if there is a baseline, that one's.
-RuleResult check_entries(const std::vector<Match>& matches, const Figures& figures,
-                         const std::optional<Figures>& baseline, const Rule& rule) {
+RuleResult check_entries(const store::Database& profile, const std::vector<Match>& matches,
+                         const Figures& figures, const std::optional<Figures>& baseline, const Rule& rule) {
   const auto value = [&](const Entry* entry) {
     return entry ? entry->values[rule.metric].value_or(Spread{}) : Spread{};
   };
+  const OpenAmounts open(profile, rule.subject, rule.metric);
+  // Against a baseline, what has no owner counts only as far as it has grown.
+  auto most_open = static_cast<double>(kLargestAmount);
+  if (rule.needs_baseline()) {
+    const auto unowned = [&](const Figures& side) {
+      const auto entry = std::ranges::find_if(side.entries, [&](const Entry& it) {
+        return it.subject == rule.subject && it.identity.is_unattributed();
+      });
+      return Sample{value(entry == side.entries.end() ? nullptr : &*entry), side.runs};
+    };
+    const Sample now = unowned(figures);
+    const Sample before = unowned(baseline.value());
+    const auto growth = static_cast<double>(now.spread.median - before.spread.median);
+    most_open = growth > noise(kMetrics[rule.metric], before, now) ? growth : 0;
+  }
   std::vector<Reading> readings;
   for (const Match& match : matches) {
     const Entry* now = match.front();
@@ -125,6 +154,7 @@ RuleResult check_entries(const std::vector<Match>& matches, const Figures& figur
                            ? against_baseline(rule, now->label(), {value(now), figures.runs},
                                               {value(match.back()), baseline->runs}, match.back() == nullptr)
                            : against_budget(rule, now->label(), value(now).high, figures.runs));
+    readings.back().open = std::min(most_open, static_cast<double>(open.of(now->identity)));
   }
   if (!readings.empty()) return conclude_rule(rule, std::move(readings));
   return cannot_judge(rule, fmt::format("no {} in the profile fits '{}'", word(rule.subject), rule.pattern));
@@ -134,8 +164,26 @@ void append(std::vector<std::string>& sentences, const std::vector<std::string>&
   sentences.insert(sentences.end(), more.begin(), more.end());
 }
 
+void leave_undecided(const std::string& why, RuleResult& result) {
+  result.outcome = CheckOutcome::undecided;
+  result.details.push_back(why);
+}
+
+// A lower bound can fail a rule, but never pass it.
+void demand_proof(const Figures& figures, const Rule& rule, RuleResult& result) {
+  const store::Doubt* doubt = doubt_about(figures, rule.metric);
+  if (doubt != nullptr && result.outcome == CheckOutcome::pass)
+    leave_undecided("That is a lower bound. " + doubt->sentence(), result);
+}
+
+void demand_like_windows(const Figures& baseline, RuleResult& result) {
+  if (baseline.trust.find(store::Effect::window) != nullptr && result.outcome == CheckOutcome::regression)
+    leave_undecided("The baseline covers only part of its run.", result);
+}
+
 void weigh_baseline(const Figures& baseline, const Figures& figures, CheckResult& result) {
-  if (!baseline.fact("lossy").empty() || !baseline.fact("failed").empty()) {
+  if (baseline.trust.find(store::Effect::lost) != nullptr ||
+      baseline.trust.find(store::Effect::analysis) != nullptr || !baseline.fact("failed").empty()) {
     result.outcome = std::max(result.outcome, CheckOutcome::unusable);
     append(result.problems, profile_warnings(baseline));
   }
@@ -154,6 +202,13 @@ CheckResult check_profile(const store::Database& profile) {
     result.outcome = std::max(
         result.outcome, problem.integer(0) != 0 ? CheckOutcome::program_failed : CheckOutcome::unusable);
     result.problems.push_back(problem.text(1));
+  }
+  for (const store::Doubt& doubt : store::Trust(profile).grouped()) {
+    if (doubt.effect > store::Effect::lost) break;
+    result.outcome =
+        std::max(result.outcome, doubt.effect == store::Effect::crash ? CheckOutcome::program_failed
+                                                                      : CheckOutcome::unusable);
+    result.problems.push_back(doubt.sentence() + " " + doubt.remedy);
   }
   return result;
 }
@@ -195,7 +250,9 @@ CheckResult check(store::Database& profile, const Figures& figures, const std::o
     result.rules.push_back(!reason.empty()
                                ? cannot_judge(rule, fmt::format("{}: {}", kMetrics[rule.metric].name, reason))
                            : rule.in_range ? check_range(profile, figures, rule)
-                                           : check_entries(matches, figures, baseline, rule));
+                                           : check_entries(profile, matches, figures, baseline, rule));
+    demand_proof(figures, rule, result.rules.back());
+    if (rule.needs_baseline()) demand_like_windows(baseline.value(), result.rules.back());
     result.outcome = std::max(result.outcome, result.rules.back().outcome);
   }
   return result;

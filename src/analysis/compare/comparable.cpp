@@ -61,7 +61,7 @@ std::string why_missing(const Figures& figures, Subject subject, size_t metric) 
       (wanted.counts("gpu_fault") || metric == metric_index("fault_moved_bytes"))) {
     return because("ran on a GPU that does not page on demand, where having no faults is no gain");
   }
-  if (metric == metric_index("batches") && lists(figures, "size_capped", "yes") &&
+  if (metric == metric_index("batches") && figures.trust.find("size_cap") != nullptr &&
       total[metric_index("gpu_entries")]) {
     if (subject == Subject::total) return because("passed its size cap, past which batches are not listed");
     if (subject == Subject::kernel || !is_sampled(figures)) return {};
@@ -92,13 +92,8 @@ std::string why_incomparable(const Figures& first, const Figures& second, Subjec
   return reason.empty() ? unlike(unit(first, subject, metric), unit(second, subject, metric)) : reason;
 }
 
-bool is_lossy(const Figures& figures, size_t metric) {
-  for (std::string_view events = kMetrics[metric].events; !events.empty();) {
-    const std::string_view kind = events.substr(0, events.find(' '));
-    if (lists(figures, "lossy", kind)) return true;
-    events.remove_prefix(std::min(events.size(), kind.size() + 1));
-  }
-  return false;
+const store::Doubt* doubt_about(const Figures& figures, size_t metric) {
+  return figures.trust.against_counting(kMetrics[metric].events);
 }
 
 std::vector<std::string> comparison_warnings(const Figures& first, const Figures& second) {
@@ -134,8 +129,10 @@ std::vector<std::string> profile_warnings(const Figures& figures) {
     if (!figures.fact(fact).empty()) warnings.push_back(fmt::format("{} {}", figures.label, text));
   };
   warn("failed", "is of a program that failed, so it may not have done all its work.");
-  warn("lossy", fmt::format("lost events ({}), so those figures are lower bounds.", figures.fact("lossy")));
-  warn("unproven", "has a source that cannot tell whether it lost events.");
+  for (const store::Doubt& doubt : figures.trust.grouped()) {
+    if (doubt.effect <= store::Effect::window)
+      warnings.push_back(fmt::format("{}: {} {}", figures.label, doubt.sentence(), doubt.remedy));
+  }
   warn("spare_runs",
        "has more runs of some ranks or programs than of others; the spare ones are not counted.");
   if (figures.total().values[metric_index("allocations")] == Spread{}) {

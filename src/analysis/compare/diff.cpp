@@ -105,10 +105,12 @@ ComparedRow compare_row(const Match& match, const std::vector<Figures>& profiles
     for (size_t profile = 0; profile < profiles.size(); ++profile) {
       std::optional<ComparedValue>& value = compared.values.emplace_back();
       if (!left_out[profile].empty()) continue;
-      const bool unsure =
-          profile > 0 && (is_lossy(profiles[0], metric) || is_lossy(profiles[profile], metric));
-      value = {sample(profile).spread,
-               unsure ? Change::unsure : judge(kMetrics[metric], sample(0), sample(profile))};
+      Change change = judge(kMetrics[metric], sample(0), sample(profile));
+      // A lower bound can show that its profile has more, and nothing else.
+      const bool first_is_low = doubt_about(profiles[0], metric) != nullptr && change != Change::less;
+      const bool this_is_low = doubt_about(profiles[profile], metric) != nullptr && change != Change::more;
+      if (profile > 0 && (first_is_low || this_is_low)) change = Change::unsure;
+      value = {sample(profile).spread, change};
     }
     row.metrics.push_back(std::move(compared));
   }

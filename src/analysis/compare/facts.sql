@@ -16,11 +16,7 @@ facts (name, value) AS (
   UNION SELECT 'tool', tool FROM _runs
   UNION SELECT 'processes', CAST(count(*) AS TEXT) FROM repeats WHERE number = 0
   UNION SELECT 'program', substr(executable, length(rtrim(executable, replace(executable, '/', ''))) + 1) FROM working
-  UNION SELECT 'lossy', event_kind FROM _coverage WHERE state = 'lossy'
-  UNION SELECT 'unproven', 'yes' FROM _coverage
-    WHERE state = 'unknown' AND event_kind IN ('cpu_fault', 'gpu_fault', 'migration') AND process_id IN (SELECT id FROM working)
   UNION SELECT 'failed', 'yes' FROM _runs WHERE exit_code != 0 OR signal NOT NULL
-  UNION SELECT 'size_capped', 'yes' FROM working WHERE omitted_rows > 0
   UNION SELECT 'spare_runs', 'yes' FROM repeats WHERE NOT whole
   UNION SELECT name, value FROM _driver_parameters
     WHERE name IN ('uvm_perf_fault_batch_count', 'uvm_perf_fault_replay_policy', 'uvm_perf_prefetch_enable',

@@ -92,8 +92,25 @@ Spread spread_of(std::vector<int64_t> values) {
   return {std::midpoint(values[(count - 1) / 2], values[count / 2]), values.front(), values.back()};
 }
 
+OpenAmounts::OpenAmounts(const store::Database& profile, Subject subject, size_t metric) {
+  if (subject == Subject::total) return;
+  for (auto row = profile.query(analysis_file("compare/open_amounts.sql"), std::string_view(word(subject)),
+                                kMetrics[metric].name);
+       row.step();) {
+    int64_t& most = row.integer(0) != 0
+                        ? anyones_
+                        : amounts_[{tidy(row.text(1)), tidy(base_name(row.text(2))), row.integer(3)}];
+    most = std::clamp(row.integer(4), most, kLargestAmount);
+  }
+}
+
+int64_t OpenAmounts::of(const Identity& identity) const {
+  const auto own = amounts_.find({identity.name, identity.file, identity.line});
+  return anyones_ + (own == amounts_.end() ? 0 : own->second);
+}
+
 Figures read_figures(store::Database& profile, std::string label) {
-  Figures figures{.label = std::move(label)};
+  Figures figures{.label = std::move(label), .trust = store::Trust(profile)};
   profile.execute(analysis_file("compare/repeats.sql"));
   figures.runs = profile.integer("SELECT max(number) + 1 FROM repeats WHERE whole").value_or(1);
   for (auto fact = profile.query(analysis_file("compare/facts.sql")); fact.step();) {

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -57,13 +58,16 @@ void copy_attached(const Tables& tables, store::Database& merged) {
     offsets[table] = merged.integer("SELECT max(id) FROM main." + table).value_or(0);
   }
   for (const auto& [table, columns] : tables) {
-    // An older file lacks the tables added since.
-    if (!merged.integer("SELECT 1 FROM input.sqlite_schema WHERE name = ?1", table)) continue;
+    // An older file lacks the tables and columns added since.
+    const std::vector<std::string> present = store::columns_of(merged, "input", table);
+    if (present.empty()) continue;
     std::vector<std::string> values;
     for (const Column& column : columns) {
       const std::string offset =
           column.id_table.empty() ? "" : fmt::format(" + {}", offsets.at(column.id_table));
-      values.push_back(fmt::format("t.\"{}\"{}", column.name, offset));
+      values.push_back(std::ranges::count(present, column.name) == 0
+                           ? "NULL"
+                           : fmt::format("t.\"{}\"{}", column.name, offset));
     }
     // Only rows without an id can collide: the source lines that several runs share.
     merged.execute(fmt::format("INSERT {2} INTO main.{0} SELECT {1} FROM input.{0} t", table,
@@ -87,7 +91,6 @@ void merge_profiles(std::span<const std::string> paths, store::Database& merged,
     }
     if (on_progress) on_progress(++done);
   }
-  conclude(merged);
 }
 
 store::Database merged_profiles(std::span<const std::string> paths) {
@@ -95,6 +98,8 @@ store::Database merged_profiles(std::span<const std::string> paths) {
   merged.execute("PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA cache_size = -32768; BEGIN");
   store::create_schema(merged);
   merge_profiles(paths, merged);
+  merged.execute("COMMIT; PRAGMA journal_mode = MEMORY; BEGIN");
+  conclude(merged);
   merged.execute("COMMIT");
   return merged;
 }

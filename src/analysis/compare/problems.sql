@@ -1,5 +1,5 @@
 -- Why a profile cannot pass, whatever the rules: 1 for a program that failed, 0 for a profile that cannot be
--- trusted, then a sentence.
+-- trusted, then a sentence. The view doubts has the other reasons.
 SELECT 1, 'The command ' || iif(signal NOT NULL, 'was ended by signal ' || signal, 'exited with code ' || exit_code) || '.'
 FROM _runs WHERE exit_code != 0 OR signal NOT NULL
 UNION
@@ -11,11 +11,6 @@ UNION
 SELECT 1, 'Process ' || p.pid || ' had a bad memory access; `uvmprof explain` has the cause.'
 FROM _processes p
 WHERE p.id IN (SELECT process_id FROM _fatal_faults UNION SELECT process_id FROM _crashes WHERE verdict != 'out_of_memory')
-UNION
-SELECT 0, 'Process ' || pid || ' was still running when the recording ended.' FROM _processes WHERE end_reason = 'running'
-UNION
-SELECT 0, 'Events were lost: ' || event_kind || coalesce(' (' || nullif(sum(lost), 0) || ')', '') || '.'
-FROM _coverage WHERE state = 'lossy' GROUP BY event_kind
 UNION
 SELECT 0, 'The profile is empty: ' || iif(count(*) = 1, 'a run', count(*) || ' runs') ||
           ' had no managed allocation, fault or migration.'

@@ -97,6 +97,30 @@ const FailedCall* unanswered_refusal(const Scene& scene) {
   return nullptr;
 }
 
+// Whether mapped memory can be reached depends on calls and on owners, and never shows that the driver
+// failed.
+bool explain_mapping(const Scene& scene, const store::Allocation& allocation, Verdict& verdict) {
+  const Failure& failure = scene.failure;
+  if (allocation.api == "cuMemMap") {
+    store::Statement last = scene.database().query(analysis_file("crash/last_access_call.sql"), allocation.id,
+                                                   failure.address, failure.time_ns, failure.device_id);
+    const bool was_allowed = last.step() && last.text(0) == "allow_access";
+    verdict.facts.emplace_back(
+        was_allowed
+            ? "It is a mapping, which cuMemSetAccess had opened to that side, perhaps for reading only."
+            : "It is a mapping, and no cuMemSetAccess that opens it to that side was recorded.");
+    verdict.fix =
+        "Call cuMemSetAccess for the whole range and each GPU that uses it, and unmap it only after its last "
+        "use.";
+    return true;
+  }
+  const auto names = [&](std::string_view part) { return allocation.api.find(part) != std::string::npos; };
+  if (!names("Ipc") && !names("Import") && !names("External") && !names("Graphics")) return false;
+  verdict.facts.emplace_back("It belongs to another process or API, whose calls are not in this recording.");
+  verdict.fix = "Check that its owner keeps it alive, and mapped, until this use has finished.";
+  return true;
+}
+
 }  // namespace
 
 Verdict use_after_end(const Scene& scene, int64_t allocation_id, std::vector<Suspect> suspects) {
@@ -150,6 +174,7 @@ Verdict failure_on_live_memory(const Scene& scene, int64_t allocation_id, std::v
   verdict.facts.push_back(
       fmt::format("{} is {}.", store::capitalized(location_text(failure)),
                   is_last ? "at the buffer's end" : bytes_text(offset) + " into the buffer"));
+  if (explain_mapping(scene, allocation, verdict)) return verdict;
   if (failure.on_gpu && allocation.kind == "device" && allocation.device_id != 0 && failure.device_id != 0 &&
       allocation.device_id != failure.device_id) {
     verdict.facts.push_back(fmt::format("It is memory of {}, and the access came from {}.",

@@ -25,7 +25,25 @@ const char* what_went_wrong(int64_t code) {
     case kInvalidAddressSpace:
       return "used an address in the wrong address space, as an index far out of bounds can";
     case 718: return "jumped to an invalid address";
+    case 721: return "ended without releasing its tensor memory";
+    case 226: return "made an access that the GPU contained, such as a bad one to a peer over NVLink";
+    case 214: return "was stopped by an uncorrectable memory (ECC) error";
+    case 220: return "was stopped by an uncorrectable NVLink error";
+    case 810: return "was stopped because MPS terminated its client";
+    case 911: return "was stopped by an error of an external device";
     default: return "failed";
+  }
+}
+
+const char* what_to_do(int64_t code) {
+  switch (code) {
+    case kAssert: return "Read the assert's own message in the program's output.";
+    case 721: return "Deallocate all tensor memory (tcgen05.dealloc) before the kernel ends.";
+    case 214:
+    case 220: return "This is the hardware's fault. Run `nvidia-smi -q`, and read the kernel's log.";
+    case 810:
+    case 911: return "The cause lies outside the program. Read the log of MPS, or of the device.";
+    default: return "Check the indices and the pointers that the kernel uses.";
   }
 }
 
@@ -64,7 +82,9 @@ Verdict host_crash(const Scene& scene) {
       .headline = "The host died of a bad memory access, whose address is not known.",
       .facts = {scene.failure.evidence == Evidence::signal
                     ? "The signal carried no address: it was sent, or the pointer was far from any valid one."
-                    : "The signal was not recorded; a handler of the program's own may have taken it."},
+                    : "The signal was not recorded: a handler of the program's own may have taken it, or a "
+                      "thread that had "
+                      "made no CUDA call may have run out of stack."},
       .fix = "Run the program in a debugger."};
 }
 
@@ -83,8 +103,7 @@ Verdict judge_without_address(const Scene& scene) {
   Verdict verdict{.word = "no_address", .suspects = holders(scene, telling), .sanitizer_helps = true};
   verdict.headline = fmt::format("{} {}.", culprit_text(scene, verdict.suspects), what_went_wrong(code));
   verdict.facts = {why_no_address(scene)};
-  verdict.fix = code == kAssert ? "Read the assert's own message in the program's output."
-                                : "Check the indices and the pointers that the kernel uses.";
+  verdict.fix = what_to_do(code);
   if (flawed.empty()) {
     if (!scene.suspects.empty())
       verdict.facts.emplace_back("No pointer argument that was recorded explains it.");

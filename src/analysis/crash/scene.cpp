@@ -7,6 +7,7 @@
 #include "analysis/files.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "record/vocabulary.hpp"
 #include "store/named_row.hpp"
 
 namespace uvmprof::analysis::crash {
@@ -101,9 +102,7 @@ Failure gpu_error(const Scene& scene, const FailedCall& call) {
 
 }  // namespace
 
-bool FailedCall::is_sticky() const {
-  return code == kIllegalAddress || code == 702 || code == 710 || (code >= 714 && code <= 719);
-}
+bool FailedCall::is_sticky() const { return record::is_sticky_error(code); }
 
 std::string FailedCall::error_text() const {
   return error.empty() ? fmt::format("error {}", code) : fmt::format("{} ({})", printable(error), code);

@@ -110,6 +110,21 @@ void explain_foreign_pointer(const Scene& scene, const Call& call, const CallArg
   }
 }
 
+// One buffer can be made of many mappings, side by side.
+int64_t end_of_adjacent_mappings(const Scene& scene, const store::Allocation& allocation, int64_t time_ns) {
+  int64_t end = allocation.end();
+  if (allocation.api != "cuMemMap") return end;
+  for (store::Statement next = scene.database().query(
+           "SELECT address, bytes FROM _allocations WHERE process_id = ?1 AND address >= ?2 AND alloc_ns <= "
+           "?3"
+           " AND coalesce(free_ns, ?3 + 1) > ?3 AND parent_id IS NULL ORDER BY address",
+           scene.process.id, end, time_ns);
+       next.step() && next.integer(0) == end;) {
+    end += next.integer(1);
+  }
+  return end;
+}
+
 void explain_own_pointer(const Scene& scene, const Call& call, const CallArgument& argument, int64_t id,
                          Warning& warning) {
   const store::Allocation& allocation = scene.catalog.allocation(id);
@@ -120,7 +135,8 @@ void explain_own_pointer(const Scene& scene, const Call& call, const CallArgumen
     warning.lines.push_back(fmt::format("{}, {}.", subject, flaw));
     warning.fix = fix;
   };
-  const int64_t left_bytes = allocation.end() - argument.value;
+  const int64_t left_bytes =
+      end_of_adjacent_mappings(scene, allocation, call.failed.time_ns) - argument.value;
   if (allocation.ended_by(call.failed.time_ns)) {
     blame("which had been " + ending_text(allocation),
           "Stop using the pointer there, or allocate the buffer again.");

@@ -107,10 +107,12 @@ void FixCode::keep_on_host(const Range& range, int64_t device_id) {
 }
 
 void FixCode::copy_out(int64_t address) {
+  const int64_t offset = std::max<int64_t>(address - allocation_.address, 0);
   const int64_t bytes = std::min<int64_t>(allocation_.end() - address, sizeof(double));
   statement(fmt::format("char value[{}];\ncudaMemcpy(value, {}, sizeof value, cudaMemcpyDefault)", bytes,
                         pointer_to(address)),
-            fmt::format("value = cupy.asarray({}).ravel()[0].get()", variable_));
+            fmt::format("value = cupy.asarray({0}).ravel()[{1}].get()", variable_,
+                        offset == 0 ? "0" : fmt::format("{} // {}.itemsize", offset, variable_)));
 }
 
 void FixCode::synchronize() { statement("cudaDeviceSynchronize()", "cupy.cuda.runtime.deviceSynchronize()"); }

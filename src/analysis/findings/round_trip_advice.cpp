@@ -53,12 +53,13 @@ void move_in_bulk(const Subject& subject, FixCode& code) {
   const Symptom& symptom = subject.symptom;
   code.comment(best_cure(subject));
   if (subject.up.mover != Mover::prefetch) {
-    code.comment("Failing that, move it in one go before each launch:");
+    code.comment(
+        "Failing that, move it in one go before each launch that follows the other side's use of it:");
     code.prefetch(symptom.to_gpu.moved, subject.up.to_device_id, subject.launch.stream_id);
   }
   if (symptom.to_host.visits > 0 && subject.down.mover != Mover::prefetch) {
     code.comment(subject.up.mover != Mover::prefetch
-                     ? "and after it, before the host waits for the GPU:"
+                     ? "and back only when the host is about to use it, before it waits for the GPU:"
                      : "Failing that, move it back in one go before the host waits for the GPU:");
     code.prefetch(symptom.to_host.moved, 0, subject.launch.stream_id);
   }
@@ -122,16 +123,11 @@ Advice advise_on_ping_pong(const Subject& subject) {
         "host:");
     code.keep_on_host(symptom.to_gpu.moved, subject.up.to_device_id);
   }
-  return subject.advice(
-      subject.down.site_id != 0 ? subject.down.site_id : subject.launch.site_id,
-      {fmt::format("{} and {} keep taking {} from each other.", capitalized(other_side(subject)),
-                   gpu_side(subject), subject.buffers()),
-       traffic_line(subject), doubt_line(subject),
-       symptom.no_write_seen
-           ? "No write was seen, though one that follows a read never is. If both sides only read "
-             "it, cudaMemAdviseSetReadMostly lets each keep a copy."
-           : ""},
-      code);
+  return subject.advice(subject.down.site_id != 0 ? subject.down.site_id : subject.launch.site_id,
+                        {fmt::format("{} and {} keep taking {} from each other.",
+                                     capitalized(other_side(subject)), gpu_side(subject), subject.buffers()),
+                         traffic_line(subject), doubt_line(subject)},
+                        code);
 }
 
 Advice advise_on_shared_page(const Subject& subject) {
@@ -190,13 +186,14 @@ Advice advise_on_read_mostly(const Subject& subject) {
   FixCode code(subject.catalog, subject.buffer.id);
   code.comment("Once it is filled, let each side keep a copy:");
   code.advise(subject.symptom.to_gpu.moved, "SetReadMostly", subject.up.to_device_id);
-  return subject.advice(subject.buffer.site_id,
-                        {fmt::format("{} and {} only read {}, yet keep taking it from each other.",
-                                     capitalized(other_side(subject)), subject.kernel(), subject.buffers()),
-                         traffic_line(subject),
-                         "The kernel takes it as a pointer to const, and no write was seen. Any write would "
-                         "stay correct, but be slower."},
-                        code);
+  return subject.advice(
+      subject.buffer.site_id,
+      {fmt::format("{} and {} only read {}, yet keep taking it from each other.",
+                   capitalized(other_side(subject)), subject.kernel(), subject.buffers()),
+       traffic_line(subject),
+       "Every kernel takes it as a pointer to const, and no copy or host fault wrote to it. "
+       "Use this only if the host does not write to it either: each write would be far slower."},
+      code);
 }
 
 Advice advise_on_wasted_prefetch(const Subject& subject) {

@@ -6,6 +6,7 @@
 #include "analysis/clues/signature.hpp"
 #include "analysis/clues/source_text.hpp"
 #include "analysis/findings/round_trips.hpp"
+#include "analysis/findings/writers.hpp"
 
 namespace uvmprof::analysis::findings {
 namespace {
@@ -130,22 +131,29 @@ class Rules {
     std::set<int64_t> sites;
     bool kernels_only_read = true;
     bool host_updates = false;
+    bool has_unread_line = false;
     bool gpu_wrote = false;
-    int64_t uploads = 0;
+    const Visit* first_upload = nullptr;
     for (const Visit* leg : trips.legs) {
       if (leg->mover == Mover::cpu_fault && sites.insert(leg->site_id).second) {
+        has_unread_line |= leg->is_approximate;
         host_updates |= !leg->is_approximate && line_updates(leg->site_id, *cycle.buffer);
       }
       // A kernel that fills a table once does not make it less of a table.
-      if (leg->mover != Mover::gpu_fault || uploads++ == 0) continue;
+      if (leg->mover != Mover::gpu_fault) continue;
+      if (first_upload == nullptr) {
+        first_upload = leg;
+        continue;
+      }
       gpu_wrote |= leg->wrote;
       if (shapes.insert(leg->shape_id).second)
         kernels_only_read &= takes_as_const(leg->launch_id, *cycle.buffer);
     }
     cycle.host_only_reads = cycle.to_host.faults > 0 && !cycle.to_host.wrote && !host_updates;
-    cycle.no_write_seen =
-        (cycle.host_only_reads || cycle.to_host.visits == 0) && !gpu_wrote && !shapes.empty();
-    if (cycle.no_write_seen && kernels_only_read) cycle.kind = FindingKind::read_mostly;
+    const bool host_may_write = cycle.to_host.visits > 0 && (!cycle.host_only_reads || has_unread_line);
+    if (host_may_write || gpu_wrote || shapes.empty() || !kernels_only_read) return;
+    const Range period{catalog_.launch(first_upload->launch_id).call_ns, trips.legs.back()->time.high};
+    if (is_only_read_by_gpus(catalog_, *cycle.buffer, period)) cycle.kind = FindingKind::read_mostly;
   }
 
   void note_round_trips(const Buffer& buffer, const RoundTrips& trips) {

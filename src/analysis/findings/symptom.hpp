@@ -78,7 +78,6 @@ struct Symptom {
   int64_t cost_ns = 0;
   int64_t round_trips = 0;
   int64_t trip_bytes = 0;  // the distinct bytes that make them
-  bool no_write_seen = false;
   bool host_only_reads = false;
   std::vector<const Buffer*> neighbours;  // those that only the host uses, on a shared page
 };

@@ -70,11 +70,9 @@ class TrafficReader {
   std::map<int64_t, Buffer> read() && {
     read_groups();
     read_thrashing();
-    const bool has_migrations = !database_.integer(
-        "SELECT 1 FROM _coverage WHERE event_kind = 'migration' AND state IN ('not_recorded', 'lossy')");
     for (auto& [id, buffer] : buffers_) join_parts(buffer.visits);
     if (!sampled_.empty()) share_sampled_time();
-    if (has_migrations) find_sampled_first_touches();
+    find_sampled_first_touches();
     return std::move(buffers_);
   }
 
@@ -191,6 +189,7 @@ class TrafficReader {
 
   void read_migration_group(int64_t first_ns, Columns row) {
     Buffer& target = buffer(row.next());
+    const bool is_first_leg = row.flag();
     const bool is_prefetch = row.flag();
     const bool to_host = row.flag();
     Visit visit{.mover = is_prefetch ? Mover::prefetch : to_host ? Mover::cpu_fault : Mover::gpu_fault};
@@ -206,6 +205,11 @@ class TrafficReader {
     visit.time = {first_ns, row.next()};
     visit.moved = {row.next(), row.next()};
     target.first_use_ns = std::min(target.first_use_ns, visit.time.low);
+    if (is_first_leg) return void(first_legs_[target.id] = visit);
+    if (const auto leg = first_legs_.find(target.id); leg != first_legs_.end() &&
+                                                      leg->second.launch_id == visit.launch_id && !to_host &&
+                                                      visit.from_device_id == 0)
+      visit.from_device_id = leg->second.from_device_id;
     add(target.visits, visit);
   }
 
@@ -255,8 +259,11 @@ class TrafficReader {
 
   // A launch that moved nothing, on a buffer that nothing had filled or moved, can only have made new pages.
   void find_sampled_first_touches() {
+    store::Statement lacks_migrations = database_.prepare(
+        "SELECT 1 FROM _coverage WHERE process_id = ? AND event_kind = 'migration' AND state IN "
+        "('not_recorded', 'lossy')");
     for (auto& [launch, sampled] : sampled_) {
-      if (sampled.moved_bytes > 0) continue;
+      if (sampled.moved_bytes > 0 || lacks_migrations.bind(launch.first).step()) continue;
       for (auto& [id, visit] : sampled.sightings) {
         Buffer& target = buffer(id);
         if (target.first_use_ns <= visit.time.high) continue;
@@ -274,6 +281,7 @@ class TrafficReader {
   store::Statement candidates_ = database_.prepare(
       "SELECT DISTINCT allocation_id FROM _candidates WHERE candidate_set_id = ? AND NOT excluded "
       "AND allocation_id IS NOT NULL");
+  std::map<int64_t, Visit> first_legs_;  // the latest of each buffer
   std::map<int64_t, Buffer> buffers_;
   std::map<int64_t, Buffer>::iterator latest_ = buffers_.end();
   std::map<std::pair<int64_t, int64_t>, std::vector<int64_t>> owners_;  // by candidate set and host line

@@ -33,9 +33,10 @@ void erase_overlapping(Map& level, AddressRange range) {
 }  // namespace
 
 AllocationPtr AddressSpace::insert(const record::Allocate& made, Id name) {
-  const AddressRange range = AddressRange::sized(made.address, std::max<uint64_t>(made.bytes, 1));
+  const AddressRange range =
+      AddressRange::sized(made.address, made.is_handle != 0 ? 1 : std::max<uint64_t>(made.bytes, 1));
   if (range.end > kAddressLimit) return nullptr;
-  ByAddress& level = made.is_block != 0 ? blocks_ : outer_;
+  ByAddress& level = level_of(made.is_block != 0, made.is_handle != 0);
   // Another thread's free may not have returned yet, or the source may not report frees.
   for (auto entry = first_from(level, range.start); entry != level.end() && entry->first < range.end;) {
     entry = end(level, entry, made.time_ns, EndReason::replaced, 0);
@@ -47,9 +48,8 @@ AllocationPtr AddressSpace::insert(const record::Allocate& made, Id name) {
   allocation->place = process_.code.place(made.stack);
   allocation->name = name != 0 ? name : allocation->place.variable;
   allocation->attached_to_host = made.attached_to_host != 0;
-  if (made.is_block == 0) {
-    erase_overlapping(ended_, range);
-  } else if (const AllocationPtr& pool = containing(outer_, range.start)) {
+  if (&level == &outer_) erase_overlapping(ended_, range);
+  if (const AllocationPtr& pool = containing(outer_, range.start); pool && &level == &blocks_) {
     allocation->pool = pool->id;
     allocation->made.kind = pool->made.kind;
     allocation->made.device = pool->made.device;
@@ -100,7 +100,7 @@ AddressSpace::ByAddress::iterator AddressSpace::end(ByAddress& level, ByAddress:
 }
 
 AllocationPtr AddressSpace::free(const record::Free& freed) {
-  ByAddress& level = freed.is_block != 0 ? blocks_ : outer_;
+  ByAddress& level = level_of(freed.is_block != 0, freed.is_handle != 0);
   const auto entry = level.find(freed.address);
   // One made since the call began is the address's next owner.
   if (entry == level.end() || (freed.call_ns != 0 && entry->second->made.time_ns > freed.call_ns))
@@ -113,12 +113,14 @@ AllocationPtr AddressSpace::free(const record::Free& freed) {
 std::vector<AllocationPtr> AddressSpace::destroy_context(const record::ContextDestroyed& destroyed) {
   std::vector<AllocationPtr> ended;
   const Id site = process_.code.place(destroyed.stack).site;
-  for (auto entry = outer_.begin(); entry != outer_.end();) {
-    if (entry->second->made.context == destroyed.context) {
-      ended.push_back(entry->second);
-      entry = end(outer_, entry, destroyed.time_ns, EndReason::context_destroyed, site);
-    } else {
-      ++entry;
+  for (ByAddress* level : {&outer_, &handles_}) {
+    for (auto entry = level->begin(); entry != level->end();) {
+      if (entry->second->made.context == destroyed.context) {
+        ended.push_back(entry->second);
+        entry = end(*level, entry, destroyed.time_ns, EndReason::context_destroyed, site);
+      } else {
+        ++entry;
+      }
     }
   }
   return ended;
@@ -136,14 +138,16 @@ void AddressSpace::advise(const record::Advise& advice) {
       Allocation& allocation = *entry->second;
       if (advice.kind < attach_global) {
         allocation.reachable_in_place = true;
-      } else {
+      } else if (advice.kind <= attach_single) {
         allocation.attached_to_host = advice.kind == attach_host;
         allocation.attached_stream = stream;
       }
     }
   }
-  if (process_.keeps_only_crash_evidence()) return;
+  const bool can_explain_a_crash = advice.kind == allow_access || advice.kind == deny_access;
+  if (process_.keeps_only_crash_evidence() && !can_explain_a_crash) return;
   const AllocationPtr& target = at(advice.address);
+  if (target) target->has_row_for_sure = true;
   process_.tables.advice.append(process_.id, process_.tables.time(advice.time_ns), word(advice.kind),
                                 advice.address, advice.bytes, unless_zero(target ? target->id : 0),
                                 unless_zero(process_.device(advice.device)), unless_zero(stream),
@@ -205,8 +209,9 @@ void AddressSpace::write(const Allocation& allocation) {
   const bool knows_gpu = process_.records(EventKind::gpu_fault) && process_.has_every_fault();
   const record::Allocate& made = allocation.made;
   tables.allocations.add(
-      allocation.id, process_.id, word(made.kind), unless_zero(allocation.name), made.address, made.bytes,
-      unless_zero(allocation.pool), unless_zero(process_.device(made.device)),
+      allocation.id, process_.id, word(made.kind), unless_zero(allocation.name),
+      only_if(made.is_handle == 0, made.address), made.bytes, unless_zero(allocation.pool),
+      unless_zero(process_.device(made.device)),
       unless_zero(
           allocation.is_variable
               ? process_.code.literal(made.kind == record::MemoryKind::managed ? "__managed__" : "__device__")
@@ -223,14 +228,18 @@ void AddressSpace::write_finished() {
   std::ranges::sort(finished_, {}, &Allocation::id);
   for (const std::unique_ptr<Allocation>& allocation : finished_) {
     // A long job that only watches for a crash keeps just what the end may need.
-    if (finishing_ || allocation->has_row_for_sure || !process_.keeps_only_crash_evidence())
+    if (finishing_ || allocation->has_row_for_sure || !process_.keeps_only_crash_evidence()) {
       write(*allocation);
+    } else if (allocation->made.kind == record::MemoryKind::managed) {
+      process_.count_unlisted(allocation->pool == 0 ? allocation->made.bytes : 0);
+    }
   }
   finished_.clear();
 }
 
 void AddressSpace::finish() {
   finishing_ = true;
+  handles_.clear();
   blocks_.clear();
   outer_.clear();
   ended_.clear();

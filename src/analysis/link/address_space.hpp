@@ -32,6 +32,12 @@ struct Allocation : std::enable_shared_from_this<Allocation> {
   bool has_row_for_sure = false;  // something that was written refers to it
   PageSet cpu_pages;
   PageSet gpu_pages;
+
+  // Whether it was freed on a stream or back to a pool, which does not wait for the work queued before that.
+  bool lingers() const {
+    return free_ns && end_reason != record::EndReason::context_destroyed &&
+           (end_reason != record::EndReason::freed || pool != 0);
+  }
 };
 
 using AllocationPtr = std::shared_ptr<Allocation>;
@@ -68,6 +74,9 @@ class AddressSpace {
  private:
   using ByAddress = std::map<uint64_t, AllocationPtr>;
 
+  ByAddress& level_of(bool is_block, bool is_handle) {
+    return is_handle ? handles_ : is_block ? blocks_ : outer_;
+  }
   AllocationPtr insert(const record::Allocate& made, Id name);
   ByAddress::iterator end(ByAddress& level, ByAddress::iterator entry, int64_t time_ns,
                           record::EndReason reason, Id site);
@@ -77,7 +86,8 @@ class AddressSpace {
   std::vector<std::unique_ptr<Allocation>> finished_;
   bool finishing_ = false;
   ByAddress outer_;
-  ByAddress blocks_;  // of pools
+  ByAddress blocks_;   // of pools
+  ByAddress handles_;  // CUDA arrays, which have no address
   ByAddress ended_;
   std::deque<std::pair<uint64_t, Id>> ended_order_;
 };

@@ -84,7 +84,11 @@ void EventOrder::release(int64_t watermark_ns) {
 
 void EventOrder::enqueue(std::vector<std::byte> bytes) {
   const size_t size = bytes.size();
-  if (bytes_in_memory_ < kMostQueuedBytes) {
+  // The journal shares that disk.
+  const bool overflows = bytes_in_memory_ >= kMostQueuedBytes;
+  is_full_ |=
+      overflows && spilled_bytes_ + size > fair_share_of_disk(temporary_directory(), spilled_bytes_) / 2;
+  if (!overflows || is_full_) {
     bytes_in_memory_ += size;
     chunks_.push_back({std::move(bytes), size});
     return;
@@ -103,6 +107,7 @@ bool EventOrder::load_next_chunk() {
   if (chunks_.empty()) {
     spill_ = {};
     spilled_bytes_ = 0;
+    is_full_ = false;
     return false;
   }
   Chunk chunk = std::move(chunks_.front());

@@ -26,11 +26,16 @@ class EventOrder {
   // No event older than this is still to come. One that comes anyway is passed on as it arrives.
   void advance(int64_t watermark_ns);
 
+  int64_t released_ns() const { return released_ns_; }
+
   // The oldest sorted event, valid until pop().
   std::optional<record::View> front() {
     if (offset_ == head_.size() && !load_next_chunk()) return std::nullopt;
     return record::View(head_.data() + offset_);
   }
+
+  // The disk has no more to spare, so the queue should be emptied whatever it waits for.
+  bool is_full() const { return is_full_; }
 
   void pop() { offset_ += record::View(head_.data() + offset_).encoded().size(); }
 
@@ -64,6 +69,7 @@ class EventOrder {
   size_t offset_ = 0;
   FileDescriptor spill_;
   int64_t spilled_bytes_ = 0;
+  bool is_full_ = false;
 };
 
 }  // namespace uvmprof::analysis

@@ -174,14 +174,41 @@ void Faults::add(const record::Replay& replay) {
     close(batch, std::clamp(ran_ns, replay.time_ns, replay.time_ns + kBatchPatienceNs));
 }
 
-Cause Faults::cause_on_gpu(record::ProcessorIndex processor, AddressRange range, int64_t until_ns) {
-  // A CPU fault on a page that now leaves the host was served before, and what comes back later is not for
-  // it.
+std::optional<record::ProcessorIndex> Faults::waiting_for(const record::Migration& migration,
+                                                          AddressRange range) const {
+  const auto is_in_block = [&](const Pending* open) {
+    return block_of(open->fault.address) == block_of(range.start);
+  };
+  std::optional<record::ProcessorIndex> waiter;
+  int64_t since_ns = INT64_MIN;
+  for (const Batch& batch : batches_) {
+    const auto latest = std::find_if(batch.faults.rbegin(), batch.faults.rend(), is_in_block);
+    if (latest == batch.faults.rend()) continue;
+    if (batch.processor == migration.to) return batch.processor;
+    // A GPU's own fault seldom sends the page away from it.
+    const int64_t time_ns = batch.processor == migration.from ? INT64_MIN : (*latest)->fault.time_ns;
+    if (time_ns >= since_ns) std::tie(waiter, since_ns) = std::pair(batch.processor, time_ns);
+  }
+  if (migration.to != record::kCpu) return waiter;
+  const bool cpu_waits = std::ranges::any_of(open_on_cpu_, [&](const Pending* open) {
+    const Fault& fault = open->fault;
+    return is_in_block(open) &&
+           (fault.time_ns >= since_ns ||
+            (fault.moved_bytes == 0 && fault.first_touch == false && range.contains(fault.address)));
+  });
+  return cpu_waits ? record::kCpu : waiter;
+}
+
+// A CPU fault on such a page was served before, and what comes back later is not for it.
+void Faults::note_leaving_host(AddressRange range, int64_t until_ns) {
   for (size_t index = open_on_cpu_.size(); index-- > 0;) {
     Pending& open = *open_on_cpu_[index];
     const bool was_on_host = open.fault.moved_bytes > 0 || open.fault.first_touch != false;
     if (was_on_host && range.contains(open.fault.address)) close_cpu(open, until_ns);
   }
+}
+
+Cause Faults::cause_on_gpu(record::ProcessorIndex processor, AddressRange range, int64_t until_ns) {
   Cause cause;
   for (Batch& batch : batches_) {
     if (batch.processor != processor) continue;

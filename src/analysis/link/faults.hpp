@@ -28,9 +28,16 @@ class Faults {
   void add(const record::SampledBatch& batch);
   void add(const record::Replay& replay);
 
+  // The processor whose open fault is behind a move of this range; none if no fault is open there. It need
+  // not be the destination: a page can pass through the host, or go to its preferred location.
+  std::optional<record::ProcessorIndex> waiting_for(const record::Migration& migration,
+                                                    AddressRange range) const;
+
   // Each also notes that the fault's data had to move.
   Cause cause_on_gpu(record::ProcessorIndex processor, AddressRange range, int64_t until_ns);
   Cause cause_on_cpu(AddressRange range, int64_t until_ns);
+
+  void note_leaving_host(AddressRange range, int64_t until_ns);
 
   // Events were not recorded for a while, so a page that was never seen may have been touched.
   void note_gap() { has_gap_ = true; }

@@ -104,6 +104,7 @@ Id Groups::candidate_set(Attribution& attribution) {
       (attribution.allocations.size() <= 1 && attribution.launches.size() <= 1)) {
     return attribution.candidate_set;
   }
+  for (const AllocationPtr& allocation : attribution.allocations) allocation->has_row_for_sure = true;
   const Id id = attribution.candidate_set = process_.tables.candidate_sets.append();
   const std::vector<Allocation*>& possible = attribution.verdict->possible_allocations;
   size_t excluded_rows = 0;
@@ -176,7 +177,8 @@ void Groups::write(const MoveGroup& group, bool trusts_clocks) {
       group.bytes, group.copy_ns, group.refetched_bytes, tables.time(extent.first_ns),
       tables.time(extent.last_ns), unless_zero(extent.addresses.start),
       only_if(extent.addresses.start != 0, extent.addresses.end), unless_zero(extent.first_id),
-      unless_zero(extent.last_id));
+      unless_zero(extent.last_id),
+      unless_zero(verdict.launch_link == Link::ambiguous ? candidate_set(*move.attribution) : 0));
 }
 
 // A launch waits for the whole of each batch that it has a fault in, but only while it runs.

@@ -96,8 +96,8 @@ void Incidents::finish() {
                              unless_empty(process_.code.text(mapping.path)));
   }
   if (fatal_faults_ > kMostFatalFaults) {
-    process_.define(record::CoverageReport{static_cast<uint64_t>(fatal_faults_ - kMostFatalFaults),
-                                           record::EventKind::fatal_fault, record::Coverage::lossy});
+    process_.coverage.define(record::CoverageReport{static_cast<uint64_t>(fatal_faults_ - kMostFatalFaults),
+                                                    record::EventKind::fatal_fault, record::Coverage::lossy});
   }
 }
 

@@ -27,8 +27,9 @@ struct KernelHabits {
   };
 
   std::map<uint32_t, Slot> slots;
-  bool reaches_unnamed = false;  // it faulted on an allocation that none of its parameters point into
-  bool strays = false;           // it faulted below its pointer, or skipped the page pointed at
+  // It takes a table, or has faulted on an allocation that none of its parameters point into.
+  bool reaches_unnamed = false;
+  bool strays = false;  // it faulted below its pointer, or skipped the page pointed at
   // Groups of kernels, this one among them, of which one at least reached something that none named.
   std::vector<std::vector<const KernelHabits*>> suspected_with;
 };
@@ -51,7 +52,11 @@ struct Launch : std::enable_shared_from_this<Launch> {
   Id range;
   Place place;
   std::vector<Pointer> pointers;
+  // For a copy, memset or prefetch: the allocations at its two addresses, as of the call.
+  std::array<AllocationPtr, 2> operands;
   bool rejected = false;
+  bool lacks_call = false;
+  bool shares_times = false;  // with an earlier range of the same call
 
   int64_t call_ns;
   std::optional<int64_t> start_ns;

@@ -1,5 +1,6 @@
 #include "analysis/link/launch_factory.hpp"
 
+#include "analysis/clues/signature.hpp"
 #include "record/clock.hpp"
 
 namespace uvmprof::analysis {
@@ -20,6 +21,14 @@ void add_times(Launch& launch, const record::Execution& execution) {
   if (!has_times(execution)) return;
   launch.start_ns = std::min(launch.start_ns.value_or(INT64_MAX), execution.start_ns);
   launch.end_ns = std::max(launch.end_ns.value_or(0), execution.end_ns);
+}
+
+// A call that left no record may have mapped that address again, and the kernel did run to its end.
+void excuse_stale_device_pointers(Launch& launch) {
+  for (Pointer& pointer : launch.pointers) {
+    if (launch.end_ns && pointer.dangling && pointer.allocation->made.kind == record::MemoryKind::device)
+      pointer = {pointer.word};
+  }
 }
 
 }  // namespace
@@ -43,7 +52,14 @@ LaunchPtr LaunchFactory::make_one(const record::Launch& call, const record::Work
   launch->place = process_.code.place(work.stack);
   if (launch->place.site == 0) launch->place = process_.code.place(call.work.stack);
   launch->call_ns = launch->earliest_ns = call.time_ns;
-  if (is_kernel && work.parameters != 0) launch->habits = &habits_[launch->name];
+  if (is_kernel && work.parameters != 0) {
+    const auto [habits, is_new] = habits_.try_emplace(launch->name);
+    if (is_new)
+      habits->second.reaches_unnamed = takes_a_table(symbols::demangle(process_.code.text(work.name)));
+    launch->habits = &habits->second;
+  }
+
+  if (!is_kernel) launch->operands = {space_.at(work.address), space_.at(work.source)};
 
   launch->pointers.reserve(arguments.size());
   for (const record::Argument& word : arguments) {
@@ -91,16 +107,33 @@ void LaunchFactory::make(const record::Launch& call, std::span<const record::Arg
   if (outcome(Outcome::captured) != executions.end()) return;
   const bool rejected = outcome(Outcome::rejected) != executions.end();
   if (call.work.kind == LaunchKind::graph && !rejected) make_nodes(call, executions, out);
-  if (!out.empty()) return;
-
-  Launch& launch = *out.emplace_back(make_one(call, call.work, arguments));
-  launch.rejected = rejected;
-  for (const record::Execution& execution : executions) add_times(launch, execution);
-  // A blocking copy that the CPU carried out has no record of its own.
-  const auto returned = outcome(Outcome::returned);
-  if (returned != executions.end() && !launch.end_ns) {
-    launch.done_ns = std::clamp(returned->end_ns, call.time_ns, kLatestNs);
+  if (out.empty()) {
+    Launch& launch = *out.emplace_back(make_one(call, call.work, arguments));
+    launch.rejected = rejected;
+    for (const record::Execution& execution : executions) add_times(launch, execution);
+    // A blocking copy that the CPU carried out has no record of its own.
+    const auto returned = outcome(Outcome::returned);
+    if (returned != executions.end() && !launch.end_ns) {
+      launch.done_ns = std::clamp(returned->end_ns, call.time_ns, kLatestNs);
+    }
   }
+  if (process_.sees_every_call()) return;
+  for (const LaunchPtr& launch : out) excuse_stale_device_pointers(*launch);
+}
+
+LaunchPtr LaunchFactory::make_nameless(const record::Execution& execution) {
+  const bool is_timed = has_times(execution);
+  if (!is_timed && execution.kind != LaunchKind::kernel) return nullptr;
+  // One whose times were lost is put on no stream, since no wait can be known to have covered it.
+  const uint32_t context = is_timed ? process_.context_of_stream(execution.stream) : 0;
+  LaunchPtr launch = make_one({.time_ns = is_timed ? execution.start_ns : process_.latest_ns,
+                               .context = context,
+                               .stream = context != 0 ? execution.stream : 0},
+                              {.name = execution.name, .kind = execution.kind}, {});
+  launch->lacks_call = true;
+  launch->graph_node = execution.graph_node;
+  add_times(*launch, execution);
+  return launch;
 }
 
 }  // namespace uvmprof::analysis

@@ -18,6 +18,9 @@ class LaunchFactory {
   void make(const record::Launch& call, std::span<const record::Argument> arguments,
             std::vector<record::Execution> executions, std::vector<LaunchPtr>& out);
 
+  // For work with no call. Null for a copy that cannot be placed in time.
+  LaunchPtr make_nameless(const record::Execution& execution);
+
  private:
   struct Node {
     record::Work work;

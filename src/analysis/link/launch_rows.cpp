@@ -17,10 +17,12 @@ LaunchRows::Shape& LaunchRows::shape_of(const Launch& launch) {
   const auto key = key_of(launch.name, launch.device, launch.stream, launch.place.stack, launch.graph_node,
                           pair_of(launch.thread, launch.graph), pair_of(work.grid[0], work.block[0]),
                           pair_of(work.grid[1], work.block[1]), pair_of(work.grid[2], work.block[2]),
-                          pair_of(static_cast<uint32_t>(work.kind), work.destination), work.parameters != 0);
+                          pair_of(static_cast<uint32_t>(work.kind), work.destination),
+                          pair_of(launch.lacks_call, work.parameters != 0));
   return shapes_.obtain(key, [&] {
     Shape shape{process_.tables.launch_shapes.next_id(), launch};
     shape.first.pointers.clear();
+    shape.first.operands = {};
     return shape;
   });
 }
@@ -54,15 +56,18 @@ void LaunchRows::write(Launch& launch, bool is_last_word) {
   const bool warns = launch.rejected || std::any_of(launch.pointers.begin(), launch.pointers.end(),
                                                     [](const Pointer& pointer) { return pointer.dangling; });
   const bool is_needed = is_suspect || launch.was_candidate || (warns && warnings_kept_++ < kMostWarnings);
-  if (!is_needed && (!launch.in_window || process_.keeps_only_crash_evidence())) return;
+  // The driver makes copies of its own, which matter only as rivals.
+  const bool is_drivers_own = launch.lacks_call && !launch.is(record::LaunchKind::kernel);
+  if (!is_needed && (!launch.in_window || is_drivers_own)) return;
+  if (launch.lacks_call) process_.doubts.add(record::DoubtKind::nameless_work);
 
   Shape& shape = shape_of(launch);
   shape.launches += launch.rejected ? 0 : 1;
   if (launch.start_ns && launch.end_ns) {
     ++shape.timed_launches;
-    shape.duration_ns += *launch.end_ns - *launch.start_ns;
+    if (!launch.shares_times) shape.duration_ns += *launch.end_ns - *launch.start_ns;
   }
-  if (!is_needed && !process_.take_event_row()) return;
+  if (!is_needed && (process_.keeps_only_crash_evidence() || !process_.take_event_row())) return;
   launch.has_row = true;
   Tables& tables = process_.tables;
   const record::Work& work = launch.work;
@@ -90,7 +95,7 @@ void LaunchRows::flush() {
         size(work.block[0]), size(work.block[1]), size(work.block[2]), unless_zero(launch.graph),
         only_if(launch.graph_node != 0, static_cast<uint32_t>(launch.graph_node)),
         launch.is(record::LaunchKind::prefetch) ? destination : nullptr, unless_zero(to_device),
-        work.parameters != 0, shape.launches, shape.timed_launches, shape.duration_ns);
+        work.parameters != 0, shape.launches, shape.timed_launches, shape.duration_ns, launch.lacks_call);
   }
 }
 

@@ -16,13 +16,32 @@ Side side_after(const Move& move) {
   return move.cause == MigrationCause::eviction ? Side::evicted : Side::host;
 }
 
-// The allocation that the launch was given, if it has been freed on its stream since.
+// An allocation in the range that the launch was given, and that has been released since.
 const Allocation* lingering_allocation(const Move& move) {
-  if (move.trigger != Trigger::gpu_fault || move.attribution->launches.size() != 1) return nullptr;
-  for (const AllocationPtr& allocation : move.attribution->allocations) {
-    if (allocation->free_ns && allocation->range.contains(move.range.start)) return allocation.get();
-  }
-  return nullptr;
+  if (move.trigger == Trigger::cpu_fault || !move.attribution || move.attribution->launches.size() != 1)
+    return nullptr;
+  const auto lingers = [&](const AllocationPtr& allocation) {
+    return allocation && allocation->lingers() && allocation->range.overlaps(move.range);
+  };
+  const auto& faulted = move.attribution->allocations;
+  if (const auto found = std::ranges::find_if(faulted, lingers); found != faulted.end()) return found->get();
+  const auto& operands = move.attribution->launches.front().launch->operands;
+  const auto* found = std::ranges::find_if(operands, lingers);
+  return found != operands.end() ? found->get() : nullptr;
+}
+
+// Cuts what lies below `end` off the move, with its share of the time.
+Move take_front(Move& move, uint64_t end) {
+  Move front = move;
+  front.range.end = end;
+  const double share =
+      static_cast<double>(end - move.range.start) / static_cast<double>(move.range.end - move.range.start);
+  front.copy_ns = static_cast<int64_t>(share * static_cast<double>(move.copy_ns));
+  front.refetched_bytes = std::min(move.refetched_bytes, end - move.range.start);
+  move.range.start = end;
+  move.copy_ns -= front.copy_ns;
+  move.refetched_bytes -= front.refetched_bytes;
+  return front;
 }
 
 }  // namespace
@@ -38,8 +57,10 @@ void Migrations::note_prefetch(Launch& prefetch) {
 
 void Migrations::link_prefetch(Move& move) {
   // The driver rounds a prefetch outwards to whole pages.
-  timeline_.prefetches(move.start_ns, move.range.rounded_out(process_.page_bytes()), move.to_device,
-                       suspects_);
+  const AddressRange pages = move.range.rounded_out(process_.page_bytes());
+  timeline_.prefetches(move.start_ns, pages, move.to_device, suspects_);
+  // Between GPUs that are not peers, pages pass through the host.
+  if (suspects_.empty() && !move.to_gpu) timeline_.prefetches(move.start_ns, pages, std::nullopt, suspects_);
   move.trigger = Trigger::prefetch_call;
   move.attribution = witness_.prefetch(suspects_);
   if (suspects_.size() != 1) return;
@@ -52,19 +73,38 @@ void Migrations::link_prefetch(Move& move) {
   prefetch.end_ns = std::max(prefetch.end_ns.value_or(0), move.start_ns) + move.copy_ns;
 }
 
-void Migrations::link_gpu_fault(const record::Migration& migration, Move& move) {
-  move.trigger = Trigger::gpu_fault;
-  const Cause cause = faults_.cause_on_gpu(migration.to, move.range, move.start_ns + move.copy_ns);
-  if (cause.fault != nullptr) {
-    move.fault = cause.fault->id;
-    move.attribution = cause.fault->attribution;
-    move.best_link = cause.is_certain ? Link::exact : Link::inferred;
-    return;
+void Migrations::link_fault(const record::Migration& migration, Move& move) {
+  const std::optional<record::ProcessorIndex> waiter = faults_.waiting_for(migration, move.range);
+  if (move.to_gpu) faults_.note_leaving_host(move.range, move.start_ns + move.copy_ns);
+  const bool has_every_cpu_fault =
+      process_.has_every_fault() && !process_.misses(record::EventKind::cpu_fault);
+  if (waiter) {
+    waiter == record::kCpu ? link_cpu_fault(migration, move) : link_gpu_fault(*waiter, move);
+  } else if (move.to_gpu) {
+    link_unknown_gpu_fault(move);
+  } else if (!has_every_cpu_fault) {
+    link_cpu_fault(migration, move);
+  } else {
+    move.best_link = Link::not_recorded;
   }
-  // The fault itself is not known, as from CUPTI. Speculation shows only that its block was touched.
+}
+
+void Migrations::link_gpu_fault(record::ProcessorIndex processor, Move& move) {
+  const Cause cause = faults_.cause_on_gpu(processor, move.range, move.start_ns + move.copy_ns);
+  move.trigger = Trigger::gpu_fault;
+  move.fault = cause.fault->id;
+  move.attribution = cause.fault->attribution;
+  move.best_link = cause.is_certain ? Link::exact : Link::inferred;
+}
+
+// As from CUPTI. Any GPU may have faulted, and speculation shows only that its block was touched.
+void Migrations::link_unknown_gpu_fault(Move& move) {
+  move.trigger = Trigger::gpu_fault;
+  // The driver would have reported the fault, so its access counters may be the real cause.
+  if (process_.has_every_fault()) move.best_link = Link::inferred;
   const bool was_touched = move.cause == MigrationCause::fault;
   move.attribution =
-      witness_.gpu_access(move.to_device, move.start_ns, {move.start_ns, move.start_ns},
+      witness_.gpu_access(0, move.start_ns, {move.start_ns, move.start_ns},
                           move.range.rounded_out(was_touched ? process_.page_bytes() : kBlockBytes),
                           record::Client::unknown, was_touched ? Sighting::touched : Sighting::near_touch);
 }
@@ -91,9 +131,8 @@ void Migrations::add_part(const record::Migration& migration, Move move) {
   if (move.cause == MigrationCause::prefetch_call) {
     link_prefetch(move);
   } else if (move.cause == MigrationCause::fault || move.cause == MigrationCause::speculation) {
-    move.to_gpu ? link_gpu_fault(migration, move) : link_cpu_fault(migration, move);
+    link_fault(migration, move);
   }
-  if (const Allocation* lingering = lingering_allocation(move)) move.allocation = lingering->id;
   if (migration.address != 0) {
     // Pages that the driver moves of its own accord were taken by no launch.
     const AttributionPtr taker = !move.to_gpu || move.from_gpu ? nullptr
@@ -102,25 +141,33 @@ void Migrations::add_part(const record::Migration& migration, Move move) {
     const uint64_t evicted_bytes = residency_.move(move.range, side_after(move), taker);
     move.refetched_bytes = move.to_gpu ? evicted_bytes : 0;
   }
-  groups_.add(move);
+  add_to_groups(std::move(move));
+}
+
+void Migrations::add_to_groups(Move move) {
+  if (const Allocation* lingering = lingering_allocation(move)) {
+    if (move.range.start < lingering->range.start) groups_.add(take_front(move, lingering->range.start));
+    Move inside = take_front(move, std::min(move.range.end, lingering->range.end));
+    inside.allocation = lingering->id;
+    groups_.add(inside);
+  }
+  if (move.range.start < move.range.end) groups_.add(move);
 }
 
 void Migrations::add(const record::Migration& migration) {
   const AddressRange whole =
       AddressRange::sized(migration.address, std::min(migration.bytes, kLargestMigrationBytes));
   Move move{.start_ns = migration.time_ns,
+            .copy_ns = std::clamp<int64_t>(migration.copy_ns, 0, kLongestMigrationNs),
+            .range = whole,
             .from_gpu = migration.from != record::kCpu,
             .to_gpu = migration.to != record::kCpu,
             .from_device = process_.device_of_processor(migration.from),
             .to_device = process_.device_of_processor(migration.to),
             .cause = migration.cause};
-  int64_t copy_left_ns = std::clamp<int64_t>(migration.copy_ns, 0, kLongestMigrationNs);
-  for (uint64_t start = whole.start; start < whole.end; start = move.range.end) {
-    move.range = {start, migration.address == 0 ? whole.end : std::min(whole.end, space_.next_edge(start))};
-    const double share = static_cast<double>(move.range.end - start) / static_cast<double>(whole.end - start);
-    move.copy_ns = static_cast<int64_t>(share * static_cast<double>(copy_left_ns));
-    copy_left_ns -= move.copy_ns;
-    add_part(migration, move);
+  while (move.range.start < whole.end) {
+    const uint64_t edge = migration.address == 0 ? whole.end : space_.next_edge(move.range.start);
+    add_part(migration, take_front(move, std::min(whole.end, edge)));
   }
 }
 

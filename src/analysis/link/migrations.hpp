@@ -22,8 +22,11 @@ class Migrations {
 
  private:
   void add_part(const record::Migration& migration, Move move);
+  void add_to_groups(Move move);
   void link_prefetch(Move& move);
-  void link_gpu_fault(const record::Migration& migration, Move& move);
+  void link_fault(const record::Migration& migration, Move& move);
+  void link_gpu_fault(record::ProcessorIndex processor, Move& move);
+  void link_unknown_gpu_fault(Move& move);
   void link_cpu_fault(const record::Migration& migration, Move& move);
 
   Process& process_;

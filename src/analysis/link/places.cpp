@@ -1,5 +1,6 @@
 #include "analysis/link/places.hpp"
 
+#include "base/readable.hpp"
 #include "base/text.hpp"
 
 namespace uvmprof::analysis {
@@ -45,7 +46,10 @@ Place Places::site(const symbols::Frame& frame) {
     id = tables_.sites.append(unless_empty(frame.function), unless_empty(frame.file), unless_zero(frame.line),
                               unless_empty(frame.module), only_if(!has_line, offset), text);
   }
-  return {.site = id, .variable = name(symbols::allocated_variable(source, frame.line))};
+  // An installed script has no extension, and a compiler's input always has one.
+  const bool is_python =
+      frame.file.ends_with(".py") || base_name(frame.file).find('.') == std::string_view::npos;
+  return {.site = id, .variable = name(symbols::allocated_variable(source, frame.line, is_python))};
 }
 
 Place Places::place(std::span<const symbols::Frame> frames) {

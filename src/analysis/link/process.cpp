@@ -4,10 +4,11 @@
 
 #include <bit>
 
+#include "record/secrets.hpp"
+
 namespace uvmprof::analysis {
 namespace {
 
-using record::Coverage;
 using record::FactKey;
 using record::word;
 
@@ -55,12 +56,15 @@ void Process::define(const record::Stream& created) {
   if (stream(created.context, created.id) != 0) streams_[key_of(created.context, created.id)].facts = created;
 }
 
-void Process::define(const record::CoverageReport& report) {
-  if (static_cast<size_t>(report.kind) >= coverage_.size()) return;
-  std::optional<record::CoverageReport>& worst = coverage_[static_cast<size_t>(report.kind)];
-  if (!worst) worst = report;
-  worst->state = std::max(worst->state, report.state);
-  worst->lost = std::max(worst->lost, report.lost);
+void Process::define(const record::Doubt& doubt) {
+  if (static_cast<size_t>(doubt.kind) >= record::kWords<record::DoubtKind>.size()) return;
+  doubts.add(doubt.kind, doubt.count);
+  if (doubt.kind == record::DoubtKind::unreadable_records) coverage.lose_every_kind();
+}
+
+void Process::add(const record::UnknownCall& call) {
+  const auto [name, is_new] = unknown_calls_.emplace(code.text(call.name));
+  if (is_new) doubts.add(record::DoubtKind::unknown_call, 1, *name);
 }
 
 void Process::define(const record::JournalLoss& loss) {
@@ -68,12 +72,7 @@ void Process::define(const record::JournalLoss& loss) {
                                ? "the journal is cut short"
                                : fmt::format("{} records could not be written to the journal", loss.records);
   define(record::Fact{FactKey::source_note}, note);
-  define(record::CoverageReport{loss.records, record::EventKind::launch, Coverage::lossy});
-}
-
-bool Process::misses(record::EventKind kind) const {
-  const std::optional<record::CoverageReport>& report = coverage_[static_cast<size_t>(kind)];
-  return !records(kind) || (report && report->state >= Coverage::lossy);
+  coverage.define({loss.records, record::EventKind::launch, record::Coverage::lossy});
 }
 
 void Process::destroy_context(const record::ContextDestroyed& destroyed) {
@@ -117,8 +116,14 @@ Id Process::device_of_context(uint32_t cuda_id) { return cuda_id == 0 ? 0 : cont
 Id Process::stream(uint32_t context, uint32_t cuda_id) {
   if (cuda_id == 0 || cuda_id == record::kAllStreams) return 0;
   Stream& found = streams_[key_of(context, cuda_id)];
-  if (found.id == 0) found.id = tables.streams.next_id();
-  return found.id;
+  if (found.id != 0) return found.id;
+  stream_contexts_[cuda_id] = context;
+  return found.id = tables.streams.next_id();
+}
+
+uint32_t Process::context_of_stream(uint32_t cuda_id) const {
+  const auto found = stream_contexts_.find(cuda_id);
+  return found == stream_contexts_.end() ? 0 : found->second;
 }
 
 bool Process::take_event_row() {
@@ -149,24 +154,19 @@ void Process::write_devices() {
   }
 }
 
-void Process::write_coverage() {
-  for (size_t index = 0; index < coverage_.size(); ++index) {
-    const auto kind = static_cast<record::EventKind>(index);
-    const std::optional<record::CoverageReport>& report = coverage_[index];
-    Coverage state = report ? report->state : Coverage::unknown;
-    if (!records(kind) && state != Coverage::lossy) state = Coverage::not_recorded;
-    const uint64_t lost = report ? report->lost : 0;
-    const bool asked = records(kind) || report.has_value();
-    tables.coverage.add(id, word(kind), word(state), only_if(lost > 0 || state == Coverage::complete, lost),
-                        asked);
-  }
-}
-
 void Process::write(Id run) {
   using enum record::ProcessEnding;
   const auto fact = [this](FactKey key) { return unless_empty(facts_[key]); };
   const bool has_status = end_.status >= 0;
   const int64_t end_ns = std::max({end_.end_ns, latest_ns, start_.start_ns});
+  coverage.write(tables, id, start_.start_ns, end_ns, doubts);
+  tables.add_doubts(run, id, doubts);
+  const record::Recording& recording = coverage.recording();
+  const auto counted = [this](uint64_t record::ByteCounters::*direction) {
+    return only_if(coverage.counted_bytes().has_value(),
+                   coverage.counted_bytes().value_or(record::ByteCounters{}).*direction);
+  };
+  facts_[FactKey::command] = record::without_secrets(facts_[FactKey::command]);
   tables.processes.add(id, run, unless_zero(start_.pid), unless_zero(start_.parent_pid),
                        only_if(start_.rank >= 0, start_.rank), fact(FactKey::command),
                        fact(FactKey::executable), std::max<int64_t>(0, tables.time(start_.start_ns)),
@@ -175,10 +175,11 @@ void Process::write(Id run) {
                        only_if(has_status && end_.ending == killed, end_.status), start_.page_bytes,
                        fact(FactKey::driver_version), fact(FactKey::cuda_version),
                        fact(FactKey::cupti_version), fact(FactKey::cupti_library),
-                       recording_.source == record::Source::automatic ? nullptr : word(recording_.source),
-                       fact(FactKey::source_note), word(recording_.detail), omitted_rows_);
+                       recording.source == record::Source::automatic ? nullptr : word(recording.source),
+                       fact(FactKey::source_note), word(recording.detail), omitted_rows_,
+                       counted(&record::ByteCounters::to_device), counted(&record::ByteCounters::to_host),
+                       unlisted_allocations_, unlisted_bytes_);
   write_devices();
-  write_coverage();
 }
 
 }  // namespace uvmprof::analysis

@@ -3,7 +3,10 @@
 
 #include <array>
 #include <map>
+#include <set>
 #include <unordered_map>
+
+#include "analysis/link/coverage.hpp"
 #include "analysis/link/process_code.hpp"
 #include "base/flat_map.hpp"
 
@@ -15,22 +18,23 @@ class Process {
 
   void define(const record::ProcessStart& start);
   void define(const record::ProcessEnd& end) { end_ = end; }
-  void define(const record::Recording& recording) { recording_ = recording; }
   void define(const record::Fact& fact, std::span<const char> text);
   void define(const record::Device& device);
   void define(const record::Processor& processor);
   void define(const record::Context& context);
   void define(const record::Stream& stream);
-  void define(const record::CoverageReport& report);
+  void define(const record::Doubt& doubt);
   void define(const record::JournalLoss& loss);
+  void add(const record::UnknownCall& call);
   void destroy_context(const record::ContextDestroyed& destroyed);
 
-  bool records(record::EventKind kind) const { return (recording_.kinds & record::bit(kind)) != 0; }
-  // Whether some of that kind are known to be missing, or all are.
-  bool misses(record::EventKind kind) const;
+  bool records(record::EventKind kind) const { return coverage.records(kind); }
+  bool misses(record::EventKind kind) const { return coverage.misses(kind); }
   // Whether each GPU fault is known, and not one address for each batch.
-  bool has_every_fault() const { return recording_.source == record::Source::driver; }
-  bool keeps_only_crash_evidence() const { return recording_.detail == record::Detail::crash; }
+  bool has_every_fault() const { return coverage.recording().source == record::Source::driver; }
+  bool keeps_only_crash_evidence() const { return coverage.recording().detail == record::Detail::crash; }
+  // Whether, so far, nothing can have waited, allocated or reached the GPU without leaving a record.
+  bool sees_every_call() const { return coverage.recording().sees_every_call != 0 && unknown_calls_.empty(); }
   uint64_t page_bytes() const { return start_.page_bytes; }
   uint32_t main_thread() const { return static_cast<uint32_t>(start_.pid); }
 
@@ -39,14 +43,24 @@ class Process {
   Id device_of_processor(record::ProcessorIndex index);
   Id device_of_context(uint32_t context);
   Id stream(uint32_t context, uint32_t cuda_id);
+  // CUPTI's number for it; 0 if the stream is not known.
+  uint32_t context_of_stream(uint32_t cuda_id) const;
 
   // Whether an event gets a row of its own, under the size cap.
   bool take_event_row();
+
+  // For a managed allocation that gets no row.
+  void count_unlisted(uint64_t bytes) {
+    ++unlisted_allocations_;
+    unlisted_bytes_ += bytes;
+  }
 
   void write(Id run);
 
   Tables& tables;
   ProcessCode code;
+  Coverage coverage;
+  record::Doubts doubts;
   const Id id;
   int64_t latest_ns = 0;  // of the events linked so far
 
@@ -70,20 +84,21 @@ class Process {
 
   Context& context(uint32_t cuda_id);
   void write_devices();
-  void write_coverage();
 
   record::ProcessStart start_{.page_bytes = 4096};
   record::ProcessEnd end_{.status = -1};
-  record::Recording recording_{};
   std::map<record::FactKey, std::string> facts_;
-  std::array<std::optional<record::CoverageReport>, record::kEventKinds> coverage_;
+  std::set<std::string> unknown_calls_;
   int64_t omitted_rows_ = 0;
+  int64_t unlisted_allocations_ = 0;
+  uint64_t unlisted_bytes_ = 0;
 
   std::map<int32_t, Device> devices_;
   std::map<record::ProcessorIndex, record::Uuid> processors_;
   std::map<record::ProcessorIndex, Id> processor_devices_;
   std::map<uint32_t, Context> contexts_;
   std::unordered_map<std::array<uint64_t, 2>, Stream, HashWords> streams_;
+  std::unordered_map<uint32_t, uint32_t> stream_contexts_;
 };
 
 }  // namespace uvmprof::analysis

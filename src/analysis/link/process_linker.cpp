@@ -1,6 +1,7 @@
 #include "analysis/link/process_linker.hpp"
 
 #include "base/overloaded.hpp"
+#include "record/clock.hpp"
 
 namespace uvmprof::analysis {
 namespace {
@@ -10,12 +11,27 @@ using namespace record;
 // How long past the watermark an event waits for a record that was expected and has not come.
 constexpr int64_t kPatienceNs = 2 * kSecond;
 constexpr size_t kMostAttributions = 1 << 15;
+// Code that launches kernels from the device links a runtime that has this variable.
+constexpr std::string_view kDeviceRuntimeVariable = "__CNPRT_VERSION_NUMBER__";
+// More than CUPTI's clock and the driver's ever disagree by.
+constexpr int64_t kClockSlackNs = 100 * kMicrosecond;
+
+bool is_failure(View event) {
+  const auto* call = event.as<CallFailed>();
+  return event.as<FatalFault>() != nullptr || (call != nullptr && is_sticky_error(call->code));
+}
+
+bool is_paging(View event) {
+  return event.as<GpuFault>() != nullptr || event.as<CpuFault>() != nullptr ||
+         event.as<Migration>() != nullptr;
+}
 
 }  // namespace
 
 void ProcessLinker::accept(View view) {
-  view.visit([&]<typename Record>(const Record& record, const auto&... tail) {
+  const bool is_readable = view.visit([&]<typename Record>(const Record& record, const auto&... tail) {
     if constexpr (Event<Record>) {
+      if constexpr (std::is_same_v<Record, record::Launch>) executions_.expect(record);
       if (record.time_ns >= 0 && record.time_ns < kLatestNs) order_.add(view);
     } else if constexpr (std::is_same_v<Record, Execution>) {
       executions_.add(record);
@@ -24,15 +40,19 @@ void ProcessLinker::accept(View view) {
       order_.advance(std::max<int64_t>(record.events_ns, 0));
       link_ready_events();
     } else if constexpr (std::is_same_v<Record, Variable>) {
+      if (process_.code.text(record.name) == kDeviceRuntimeVariable) timeline_.expect_child_kernels();
       if (record.loaded_ns >= 0) variables_.emplace(record.loaded_ns, record);
     } else if constexpr (requires { process_.code.define(record, tail...); }) {
       process_.code.define(record, tail...);
     } else if constexpr (requires { incidents_.define(record); }) {
       incidents_.define(record);
+    } else if constexpr (requires { process_.coverage.define(record); }) {
+      process_.coverage.define(record);
     } else if constexpr (!std::is_same_v<Record, RingPosition>) {
       process_.define(record, tail...);
     }
   });
+  if (!is_readable) process_.define(Doubt{1, DoubtKind::unreadable_records});
 }
 
 void ProcessLinker::feed(std::span<const std::byte> records) {
@@ -49,16 +69,31 @@ bool ProcessLinker::awaits_cupti(View event) const {
 void ProcessLinker::link_ready_events() {
   for (std::optional<View> event = order_.front(); event; order_.pop(), event = order_.front()) {
     const int64_t time_ns = time_of(*event);
-    if (time_ns >= watermark_.executions_ns) break;
-    if (time_ns + kPatienceNs >= watermark_.executions_ns && awaits_cupti(*event)) break;
+    const bool may_lack_times = time_ns >= watermark_.executions_ns ||
+                                (time_ns + kPatienceNs >= watermark_.executions_ns && awaits_cupti(*event));
+    if (may_lack_times && !order_.is_full()) break;
+    if (time_ns < process_.latest_ns && is_paging(*event)) process_.doubts.add(DoubtKind::late_events);
     process_.latest_ns = std::max(process_.latest_ns, time_ns);
     if (!variables_.empty()) admit_variables(time_ns);
+    // Up to where every call has arrived.
+    admit_nameless_work(std::min(time_ns + kClockSlackNs, order_.released_ns()), is_failure(*event));
     timeline_.advance(time_ns);
     link(*event);
     faults_.advance(time_ns);
     if (groups_.is_large() || witness_.attributions() > kMostAttributions) flush_groups();
   }
-  executions_.drop_orphans(process_.latest_ns);
+  executions_.drop_late(process_.latest_ns);
+}
+
+// A failure is what loses times, and any kernel that lost them may be to blame.
+void ProcessLinker::admit_nameless_work(int64_t until_ns, bool has_failed) {
+  for (std::optional<Execution> execution;
+       (execution = executions_.take_nameless(until_ns)) ||
+       (has_failed && (execution = executions_.take_untimed_nameless()));) {
+    const LaunchPtr launch = factory_.make_nameless(*execution);
+    if (launch)
+      timeline_.add(process_.context_of_stream(launch->end_ns ? execution->stream : 0), {&launch, 1});
+  }
 }
 
 void ProcessLinker::admit_variables(int64_t now_ns) {
@@ -84,12 +119,18 @@ void ProcessLinker::link(View event) {
   event.visit(Overloaded{
       [&](const GpuFault& entry) { faults_.add(entry); },
       [&](const CpuFault& fault) {
+        process_.coverage.note_activity();
         if (!variables_.empty()) admit_variables_early(fault);
         faults_.add(fault);
       },
       [&](const SampledBatch& batch) { faults_.add(batch); },
       [&](const Replay& replay) { faults_.add(replay); },
-      [&](const Migration& migration) { migrations_.add(migration); },
+      [&](const Migration& migration) {
+        process_.coverage.add(migration);
+        migrations_.add(migration);
+      },
+      [&](const PossibleWait& wait) { timeline_.note_possible_wait(wait.time_ns); },
+      [&](const UnknownCall& call) { process_.add(call); },
       [&](const record::Launch& call, std::span<const Argument> arguments) { link_launch(call, arguments); },
       [&](const GraphNode& node, std::span<const Argument> arguments) { factory_.define(node, arguments); },
       [&](const GraphDestroyed& destroyed) { factory_.destroy(destroyed); },
@@ -103,7 +144,11 @@ void ProcessLinker::link(View event) {
       },
       [&](const Free& freed) { link_free(freed); },
       [&](const ContextDestroyed& destroyed) { link_reset(destroyed); },
-      [&](const Advise& advice) { space_.advise(advice); },
+      [&](const Advise& advice) {
+        space_.advise(advice);
+        if (advice.kind == AdviceKind::discard)
+          residency_.forget(AddressRange::sized(advice.address, advice.bytes));
+      },
       [&](const HostCopy& copy) {
         threads_.note_copy(copy.thread, code.place(copy.stack), AddressRange::sized(copy.address, copy.bytes),
                            AddressRange::sized(copy.source, copy.bytes));
@@ -123,7 +168,9 @@ void ProcessLinker::link(View event) {
 }
 
 void ProcessLinker::link_launch(const record::Launch& call, std::span<const Argument> arguments) {
-  std::vector<Execution> executions = executions_.take(call.correlation);
+  const bool continues_a_call = executions_.continues_a_call(call);
+  std::vector<Execution> executions = executions_.take(call);
+  process_.coverage.note_activity();
   const Place place = process_.code.place(call.work.stack);
   threads_.note_call(call.thread, place);
   for (const Execution& execution : executions) {
@@ -133,6 +180,7 @@ void ProcessLinker::link_launch(const record::Launch& call, std::span<const Argu
                        AddressRange::sized(call.work.source, call.work.bytes));
   }
   factory_.make(call, arguments, std::move(executions), launches_);
+  if (continues_a_call && !launches_.empty()) launches_.front()->shares_times = true;
   timeline_.add(call.context, launches_);
   for (const LaunchPtr& launch : launches_) {
     if (launch->rejected) {
@@ -173,8 +221,10 @@ void ProcessLinker::link_reset(const ContextDestroyed& destroyed) {
 }
 
 void ProcessLinker::link_window(const Window& window) {
+  process_.coverage.add(window);
+  const bool reopens = window.open != 0 && !timeline_.is_window_open();
   timeline_.set_window(window.open != 0);
-  if (window.open == 0) return;
+  if (!reopens) return;
   // Pages moved unseen meanwhile.
   residency_.clear();
   faults_.note_gap();
@@ -191,11 +241,14 @@ void ProcessLinker::finish() {
   order_.advance(INT64_MAX);
   link_ready_events();
   admit_variables(INT64_MAX);
+  admit_nameless_work(INT64_MAX, true);
   faults_.finish();
   timeline_.finish();
   groups_.flush(witness_.trusts_clocks());
   groups_.finish();
   witness_.forget_attributions();
+  if (!witness_.trusts_clocks()) process_.doubts.add(DoubtKind::clocks_disagree, witness_.off_time_faults());
+  process_.doubts.add(DoubtKind::untracked_pages, residency_.untracked_moves());
   residency_.clear();
   threads_.finish();
   incidents_.finish();

@@ -28,6 +28,7 @@ class ProcessLinker {
   void link_reset(const record::ContextDestroyed& destroyed);
   void link_window(const record::Window& window);
   void forget_pages(const Allocation& ended);
+  void admit_nameless_work(int64_t until_ns, bool has_failed);
   void admit_variables(int64_t now_ns);
   void admit_variables_early(const record::CpuFault& fault);
   void flush_groups();

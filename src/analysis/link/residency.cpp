@@ -53,7 +53,7 @@ Side Residency::side(uint64_t address) const {
 uint64_t Residency::move(AddressRange range, Side side, const AttributionPtr& taker) {
   uint64_t evicted_pages = 0;
   for_each_block(range, [&](uint64_t number, size_t first, size_t end) {
-    if (blocks_.size() >= kMostBlocks && !blocks_.contains(number)) return;
+    if (blocks_.size() >= kMostBlocks && !blocks_.contains(number)) return void(++untracked_moves_);
     Block& block = blocks_[number];
     evicted_pages += std::count(&block.sides[first], block.sides.data() + end, Side::evicted);
     std::fill(&block.sides[first], block.sides.data() + end, side);

@@ -24,6 +24,8 @@ class Residency {
   void forget(AddressRange range);
   void clear() { blocks_.clear(); }
 
+  uint64_t untracked_moves() const { return untracked_moves_; }
+
   AttributionPtr taker(uint64_t address) const;
   // Whether nothing else has taken a page of its block since.
   bool is_latest_taker(uint64_t address) const;
@@ -46,6 +48,7 @@ class Residency {
   static void for_each_block(AddressRange range, Visitor visit);
 
   std::unordered_map<uint64_t, Block> blocks_;
+  uint64_t untracked_moves_ = 0;
 };
 
 }  // namespace uvmprof::analysis

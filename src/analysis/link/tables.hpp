@@ -61,7 +61,7 @@ class Tables {
       : database_(database),
         writer_(database),
         origin_ns_(options.origin_ns),
-        event_rows_left_(options.most_event_rows) {}
+        more_event_rows_(options.more_event_rows) {}
 
   // A record's time as the profile counts it.
   int64_t time(int64_t record_ns) const { return record_ns - origin_ns_; }
@@ -70,7 +70,16 @@ class Tables {
   }
 
   // False once the size cap is reached.
-  bool take_event_row() { return event_rows_left_-- > 0; }
+  bool take_event_row() {
+    if (event_rows_left_ == 0) event_rows_left_ = more_event_rows_();
+    return event_rows_left_-- > 0;
+  }
+
+  // `process` is 0 for those about the whole run.
+  void add_doubts(Id run, Id process, const record::Doubts& counted) {
+    for (const auto& [kind, tally] : counted)
+      doubts.add(run, unless_zero(process), record::word(kind), tally.count, unless_empty(tally.detail));
+  }
 
   void finish() { writer_.finish(); }
 
@@ -78,13 +87,16 @@ class Tables {
   store::Database& database_;
   store::BulkWriter writer_;
   int64_t origin_ns_;
-  int64_t event_rows_left_;
+  std::function<int64_t()> more_event_rows_;
+  int64_t event_rows_left_ = 0;
 
  public:
   Numbered runs{*this, "_runs"};
   Rows& driver_parameters = writer_.table("_driver_parameters");
   Numbered processes{*this, "_processes"};
   Rows& coverage = writer_.table("_coverage");
+  Rows& doubts = writer_.table("_doubts");
+  Rows& windows = writer_.table("_windows");
   Numbered devices{*this, "_devices"};
   Numbered contexts{*this, "_contexts"};
   Numbered streams{*this, "_streams"};

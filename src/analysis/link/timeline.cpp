@@ -30,7 +30,7 @@ void Timeline::add(uint32_t context, std::span<const LaunchPtr> launches) {
   stream.context = context;
   // The nodes of a graph are ordered against the stream's other work, but not against each other.
   const int64_t free_from_ns = stream.busy_until_ns;
-  if (const Launch& first = *launches.front(); first.start_ns)
+  if (const Launch& first = *launches.front(); first.start_ns && !first.lacks_call)
     finish_before(stream, INT64_MAX, *first.start_ns);
   for (const LaunchPtr& launch : launches) {
     launch->in_window = window_open_;
@@ -40,10 +40,12 @@ void Timeline::add(uint32_t context, std::span<const LaunchPtr> launches) {
       continue;
     }
     launch->earliest_ns = launch->start_ns.value_or(std::max(launch->call_ns, free_from_ns));
-    if (launch->end_ns) launch->done_ns = launch->end_ns;
+    const bool may_have_children =
+        has_child_kernels_ && launch->is(LaunchKind::kernel) && !launch->lacks_call;
+    if (launch->end_ns && !may_have_children) launch->done_ns = launch->end_ns;
     if (launch->done_ns) {
       launch->latest_ns = std::max(*launch->done_ns, launch->earliest_ns);
-      stream.busy_until_ns = std::max(stream.busy_until_ns, launch->latest_ns);
+      if (!launch->lacks_call) stream.busy_until_ns = std::max(stream.busy_until_ns, launch->latest_ns);
       schedule(ends_, launch->latest_ns, launch);
     } else {
       stream.unfinished.push_back(launch);
@@ -53,6 +55,7 @@ void Timeline::add(uint32_t context, std::span<const LaunchPtr> launches) {
     }
     if (!launch->is(LaunchKind::kernel)) continue;
     kernels_without_times_ += launch->end_ns ? 0 : 1;
+    if (launch->lacks_call) continue;
     LaunchPtr& last = last_unwaited_kernels_[launch->stream];
     if (!last || last->latest_ns <= launch->latest_ns || !last->end_ns) last = launch;
   }
@@ -182,12 +185,16 @@ bool Timeline::suspects(Id device, int64_t seen_ns, Interval raised, std::vector
   return true;
 }
 
-void Timeline::prefetches(int64_t time_ns, AddressRange range, Id destination, std::vector<Suspect>& out) {
+void Timeline::prefetches(int64_t time_ns, AddressRange range, std::optional<Id> destination,
+                          std::vector<Suspect>& out) {
   out.clear();
   size_t looked_at = 0;
   for (const auto& [id, launch] : present_prefetches_) {
     if (++looked_at > kMostSuspects) return;
-    if (!launch->covers(range) || process_.device(launch->work.destination) != destination) continue;
+    if (!launch->covers(range)) continue;
+    if (const Id goal = process_.device(launch->work.destination);
+        destination ? goal != destination : goal == 0)
+      continue;
     // A stream does its prefetches in turn, and a repeated one finds nothing left to move.
     const Suspect suspect{launch.get(), launch->latest_ns >= time_ns};
     const auto earlier = std::find_if(out.begin(), out.end(), [&, &launch = launch](const Suspect& other) {
@@ -209,10 +216,14 @@ Launch* Timeline::unsynchronized_kernel(uint32_t thread, Id stream, int64_t time
   for (const auto& [id, kernel] : last_unwaited_kernels_) {
     if (stream != 0 && id != stream) continue;
     // Another thread may be a stream's callback, which is in order unless a kernel is really running.
-    const bool is_running = kernel->end_ns && kernel->earliest_ns <= time_ns && time_ns <= kernel->latest_ns;
+    const bool is_unfinished = kernel->end_ns && time_ns <= *kernel->end_ns;
+    const bool is_running = is_unfinished && kernel->earliest_ns <= time_ns;
     const bool is_its_own =
         kernel->thread == thread || (thread == 0 && kernel->thread == process_.main_thread());
-    if ((is_running || is_its_own) && (kernel->has_row || !kernel->retired)) return kernel.get();
+    const bool was_not_waited_for = process_.sees_every_call() && kernel->call_ns > possible_wait_ns_;
+    if ((is_running || (is_its_own && (is_unfinished || was_not_waited_for))) &&
+        (kernel->has_row || !kernel->retired))
+      return kernel.get();
   }
   return nullptr;
 }
@@ -224,8 +235,8 @@ void Timeline::finish() {
   last_unwaited_kernels_.clear();
   rows_.flush();
   if (kernels_without_times_ > 0 && process_.records(record::EventKind::launch_time)) {
-    process_.define(record::CoverageReport{kernels_without_times_, record::EventKind::launch_time,
-                                           record::Coverage::lossy});
+    process_.coverage.define(record::CoverageReport{kernels_without_times_, record::EventKind::launch_time,
+                                                    record::Coverage::lossy});
   }
 }
 

@@ -31,6 +31,12 @@ class Timeline {
   // A call that waits for the GPU without promising which work.
   void note_implicit_wait(int64_t time_ns);
   void destroy_context(const record::ContextDestroyed& destroyed);
+  // From now on, the host may learn that the work launched so far has finished.
+  void note_possible_wait(int64_t time_ns) { possible_wait_ns_ = time_ns; }
+  // CUPTI shows no kernel that another kernel launches, and ends the parent without waiting for it. So from
+  // now on, a kernel may be there for as long as one without times.
+  void expect_child_kernels() { has_child_kernels_ = true; }
+  bool is_window_open() const { return window_open_; }
   void set_window(bool open) { window_open_ = open; }
 
   void advance(int64_t now_ns) {
@@ -40,8 +46,10 @@ class Timeline {
   // Replaces `out`, in the order of their ids. False if they are too many to be worth listing.
   bool suspects(Id device, int64_t seen_ns, Interval raised, std::vector<Suspect>& out) const;
 
-  // The prefetches that may be moving this range to `destination` (a device, or 0): one for each stream.
-  void prefetches(int64_t time_ns, AddressRange range, Id destination, std::vector<Suspect>& out);
+  // The prefetches that may be moving this range to `destination` (a device, 0 for the host, or none for any
+  // GPU): one for each stream.
+  void prefetches(int64_t time_ns, AddressRange range, std::optional<Id> destination,
+                  std::vector<Suspect>& out);
   // Marks the prefetches before this one on its stream as over.
   void note_prefetching(const Launch& prefetch, int64_t time_ns);
 
@@ -77,6 +85,8 @@ class Timeline {
   LaunchRows rows_;
   std::function<void(Launch&)> on_end_;
   bool window_open_ = true;
+  bool has_child_kernels_ = false;
+  int64_t possible_wait_ns_ = INT64_MIN;
   uint64_t kernels_without_times_ = 0;
 
   std::unordered_map<Id, Stream> streams_;

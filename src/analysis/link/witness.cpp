@@ -47,21 +47,42 @@ const AttributionPtr& Witness::intern(std::span<const Suspect> suspects, const A
 }
 
 // Memory freed on a stream, or back to a pool, is still in use by the launches queued before that.
+void Witness::add_if_lingering(Allocation* allocation, AddressRange range) {
+  if (allocation == nullptr || !allocation->lingers() || !allocation->range.overlaps(range) ||
+      contains(allocations_, allocation))
+    return;
+  // Whatever took its place cannot be meant by launches that were all queued before that.
+  const auto took_its_place = [&](const Allocation* other) {
+    return other->id != allocation->pool && other->range.overlaps(allocation->range) &&
+           std::ranges::all_of(suspects_, [&](const Suspect& suspect) {
+             return suspect.launch->call_ns < other->made.time_ns;
+           });
+  };
+  ruled_out_a_successor_ |= std::ranges::any_of(allocations_, took_its_place);
+  std::erase_if(allocations_, [&](const Allocation* other) {
+    return other->id == allocation->pool || took_its_place(other);
+  });
+  allocations_.push_back(allocation);
+}
+
 void Witness::add_lingering_allocations(AddressRange range) {
   for (const Suspect& suspect : suspects_) {
     for (const Pointer& pointer : suspect.launch->pointers) {
-      Allocation* allocation = pointer.allocation.get();
-      if (allocation == nullptr || !allocation->free_ns || pointer.dangling ||
-          !allocation->range.overlaps(range))
-        continue;
-      const bool is_really_gone =
-          allocation->end_reason == record::EndReason::context_destroyed ||
-          (allocation->end_reason == record::EndReason::freed && allocation->pool == 0);
-      if (is_really_gone || contains(allocations_, allocation)) continue;
-      std::erase_if(allocations_, [&](const Allocation* other) { return other->id == allocation->pool; });
-      allocations_.push_back(allocation);
+      if (!pointer.dangling) add_if_lingering(pointer.allocation.get(), range);
     }
+    for (const AllocationPtr& operand : suspect.launch->operands) add_if_lingering(operand.get(), range);
   }
+}
+
+// Work that left no record may have raised a fault on memory that the only kernel was not given.
+bool Witness::may_have_an_unseen_rival() const {
+  if (process_.sees_every_call() || suspects_.size() != 1 || allocations_.empty() ||
+      allocations_.front()->is_variable)
+    return false;
+  const Launch& launch = *suspects_.front().launch;
+  return launch.habits != nullptr && std::ranges::none_of(launch.pointers, [this](const Pointer& pointer) {
+           return contains(allocations_, pointer.allocation.get());
+         });
 }
 
 // A block can hold thousands of allocations, and only those that a launch names can tell the launches apart.
@@ -146,12 +167,14 @@ void Witness::learn_together() {
 const AttributionPtr& Witness::gpu_access(Id device, int64_t seen_ns, Interval raised, AddressRange range,
                                           record::Client client, Sighting sighting) {
   const bool is_listed = timeline_.suspects(device, seen_ns, raised, suspects_);
+  if (!is_listed) process_.doubts.add(record::DoubtKind::crowded_gpu);
   // A batch can hold a copy's faults whatever its one address is.
   if (sighting != Sighting::sample) {
     std::erase_if(suspects_,
                   [&](const Suspect& suspect) { return !could_raise(*suspect.launch, client, range); });
   }
   allocations_.clear();
+  ruled_out_a_successor_ = false;
   if (sighting == Sighting::near_touch) {
     add_named_allocations(range);
   } else {
@@ -186,7 +209,10 @@ const AttributionPtr& Witness::gpu_access(Id device, int64_t seen_ns, Interval r
   key_.assign({region});
   return intern(suspects_,
                 {.addresses = range,
-                 .best_allocation_link = sighting == Sighting::sample ? Link::sampled : Link::exact,
+                 .best_allocation_link = sighting == Sighting::sample ? Link::sampled
+                                         : ruled_out_a_successor_     ? Link::inferred
+                                                                      : Link::exact,
+                 .best_launch_link = may_have_an_unseen_rival() ? Link::inferred : Link::exact,
                  .no_launch_link = is_listed ? if_recorded(EventKind::launch) : Link::not_recorded});
 }
 

@@ -31,13 +31,17 @@ class Witness {
   // False once a launch has been seen to fault outside its own times.
   bool trusts_clocks() const { return off_time_faults_ * 200 <= lone_faults_; }
 
+  int64_t off_time_faults() const { return off_time_faults_; }
+
   // What is linked from now on gets new attributions, since the old ones have been settled.
   void forget_attributions() { attributions_.clear(); }
   size_t attributions() const { return attributions_.size(); }
 
  private:
   const AttributionPtr& intern(std::span<const Suspect> suspects, const Attribution& prototype);
+  void add_if_lingering(Allocation* allocation, AddressRange range);
   void add_lingering_allocations(AddressRange range);
+  bool may_have_an_unseen_rival() const;
   void add_named_allocations(AddressRange range);
   void learn_alone(Launch& launch, AddressRange range);
   void learn_together();
@@ -58,6 +62,7 @@ class Witness {
 
   std::vector<Suspect> suspects_;
   std::vector<Allocation*> allocations_;
+  bool ruled_out_a_successor_ = false;
   std::vector<uint64_t> key_;
 };
 

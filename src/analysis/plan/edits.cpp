@@ -105,6 +105,7 @@ std::string code_for(store::Catalog& catalog, const Itinerary& itinerary, const 
         code.prefetch(range, 0, stream_id);
         break;
       case HintAction::read_mostly: code.advise(range, "SetReadMostly", gpu); break;
+      case HintAction::accessed_by: code.advise(range, "SetAccessedBy", gpu); break;
       case HintAction::keep_on_host: code.keep_on_host(range, gpu); break;
     }
   }

@@ -7,6 +7,7 @@ WITH moves AS (
          min(m.address) AS low, max(m.address + m.bytes) AS high
   FROM _migrations m JOIN _migration_groups g ON g.id = m.group_id
   WHERE g.process_id = ?1 AND g.direction != 'host_to_host'
+    AND NOT (g.direction = 'device_to_host' AND g.trigger IS 'gpu_fault')
   GROUP BY m.group_id, m.address >> 21
   UNION ALL
   SELECT g.allocation_id, g.processor = 'gpu', 1, g.first_touch IS 1, g.launch_id, min(f.time_ns), max(f.time_ns),

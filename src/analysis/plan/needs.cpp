@@ -110,13 +110,21 @@ class History {
   // Advice takes the place of the prefetches that would work against it.
   void follow(HintAction advice) {
     const auto first_upload = std::ranges::find(needs_, HintAction::to_gpu, &Need::action);
-    const bool keeps_upload = advice == HintAction::read_mostly && first_upload != needs_.end();
-    needs_.erase(keeps_upload ? first_upload + 1 : needs_.begin(), needs_.end());
+    const bool keeps_upload = advice != HintAction::keep_on_host && first_upload != needs_.end();
+    const auto later = keeps_upload ? first_upload + 1 : needs_.begin();
+    const auto second_upload = std::ranges::find(later, needs_.end(), HintAction::to_gpu, &Need::action);
+    const Step* trigger = follows_allocation(advice)      ? &made_
+                          : second_upload != needs_.end() ? second_upload->trigger
+                                                          : nullptr;
+    if (trigger == nullptr) return;
+    needs_.erase(later, needs_.end());
     needs_.push_back({.action = advice,
                       .allocation_id = allocation_.id,
-                      .trigger = &made_,
+                      .trigger = trigger,
                       .ranges = taken_back_.empty() ? taken_ : taken_back_,
                       .moments = kWholeRun});
+    // Unlike keeping pages on the host, it does no harm to those between the scattered ones.
+    if (advice == HintAction::accessed_by) needs_.back().ranges = merged(needs_.back().ranges, INT64_MAX / 2);
   }
 
   // Whether the host did other work first, and never looked at a stream meanwhile.
@@ -181,7 +189,7 @@ std::vector<Need> find_needs(store::Catalog& catalog, int64_t process_id, const 
   }
   std::map<int64_t, std::optional<HintAction>> advice;
   for (auto row = catalog.database().query(analysis_file("plan/advised.sql"), process_id); row.step();) {
-    advice[row.integer(0)] = row.integer(1) != 0 ? HintAction::read_mostly : HintAction::keep_on_host;
+    advice[row.integer(0)] = record::from_word<HintAction>(row.text(1));
   }
   std::vector<Need> needs;
   for (auto& [id, history] : histories)

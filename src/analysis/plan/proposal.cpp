@@ -140,9 +140,9 @@ class Places {
 std::string summary_of(store::Catalog& catalog, const Needs& needs) {
   std::map<std::string, std::vector<std::string>> names;
   for (const Need* need : needs) {
-    constexpr std::array kPhrases{"prefetch {} to the GPU", "prefetch {} back to the host",
+    constexpr std::array kPhrases{"prefetch {} to the GPU",       "prefetch {} back to the host",
                                   "prefetch {} back to the host", "mark {} as read mostly",
-                                  "keep {} on the host"};
+                                  "keep {} on the host",          "let the GPU use {} wherever it is"};
     std::vector<std::string>& list = names[kPhrases[static_cast<size_t>(need->action)]];
     const std::string name = store::buffer_name(catalog, need->allocation_id);
     if (std::ranges::find(list, name) == list.end()) list.push_back(name);

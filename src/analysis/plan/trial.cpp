@@ -142,6 +142,7 @@ Trial run_trial(const Proposal& proposal, int64_t most_rounds, const Runner& run
     if (std::ssize(chosen.samples) >= kLeastRounds && is_clear(whole())) break;
     run_round({&chosen, 1}, plain);
   }
+  trial.combined = chosen.fixes;
   trial.whole = whole();
   trial.plain_ns = trial.whole->plain_ns;
   if (trial.whole->speedup() >= kLeastSpeedup) trial.kept = chosen.fixes;

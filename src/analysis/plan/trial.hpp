@@ -35,8 +35,9 @@ struct Gain {
 Gain gain_of(const std::vector<int64_t>& plain_ns, const std::vector<int64_t>& hinted_ns);
 
 struct Trial {
-  std::vector<Gain> gains;    // of each fix, over its stretches
-  std::vector<size_t> kept;   // of the fixes
+  std::vector<Gain> gains;       // of each fix, over its stretches
+  std::vector<size_t> combined;  // the fixes that helped, and were then timed together
+  std::vector<size_t> kept;      // of the fixes
   std::optional<Gain> whole;  // of the span, with the fixes that helped; they are not kept if that is slower
   int64_t plain_ns = 0;
   int64_t runs = 0;

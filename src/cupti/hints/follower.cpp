@@ -102,7 +102,7 @@ void Follower::on_launch(const Call& call, CUstream stream) {
     const int64_t number = count_call(*site);
     for (const Plan::Hint* hint : site->hints) {
       if (!hint->calls.contains(number)) continue;
-      if (hint->action == HintAction::to_gpu) {
+      if (!record::moves_to_host(hint->action)) {
         now.push_back({hint, call.data->context, stream});
       } else {
         std::erase_if(after_wait_, [&](const Due& earlier) { return earlier.hint == hint; });

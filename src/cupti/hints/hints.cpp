@@ -88,16 +88,12 @@ void add_hooks(Hooks& hooks) {
   UVMPROF_HOOK_BOTH(hooks, cuMemcpyDtoH_v2, ptds, WaitForStream);
   UVMPROF_HOOK_BOTH(hooks, cuMemcpy, ptds, Other);
   UVMPROF_HOOK_BOTH(hooks, cuStreamBeginCapture_v2, ptsz, BeginCapture);
-  UVMPROF_HOOK_BOTH(hooks, cuStreamEndCapture, ptsz, EndCapture);
-  hooks.add(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, "", nullptr, wait_for_any_stream);
-  hooks.add(CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize, "", nullptr, wait_for_any_stream);
-  hooks.add(CUPTI_DRIVER_TRACE_CBID_cuEventQuery, "", nullptr, wait_for_any_stream);
-#if CUDA_VERSION >= 12030
   UVMPROF_HOOK_BOTH(hooks, cuStreamBeginCaptureToGraph, ptsz, BeginCapture);
-#endif
-#if CUDA_VERSION >= 13000
-  hooks.add(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2, "", nullptr, wait_for_any_stream);
-#endif
+  UVMPROF_HOOK_BOTH(hooks, cuStreamEndCapture, ptsz, EndCapture);
+  hooks.add(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, nullptr, wait_for_any_stream);
+  hooks.add(CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize, nullptr, wait_for_any_stream);
+  hooks.add(CUPTI_DRIVER_TRACE_CBID_cuEventQuery, nullptr, wait_for_any_stream);
+  hooks.add(newer::CtxSynchronize::kId, nullptr, wait_for_any_stream);
 }
 
 void CUPTIAPI on_callback(void* /*state*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id,
@@ -118,11 +114,11 @@ void subscribe() {
       cuptiSubscribe(&handle, on_callback, nullptr) != CUPTI_SUCCESS || !load_plan()) {
     return;
   }
-  for (CUpti_CallbackId id = 0; id < CUPTI_DRIVER_TRACE_CBID_SIZE; ++id) {
-    const Hook hook = process_state<Session>().hooks.find(id);
-    if (hook.on_entry != nullptr || hook.on_success != nullptr) {
-      cuptiEnableCallback(1, handle, CUPTI_CB_DOMAIN_DRIVER_API, id);
-    }
+  // CUPTI passes on the calls that are newer than itself only as part of the whole domain.
+  cuptiEnableDomain(1, handle, CUPTI_CB_DOMAIN_DRIVER_API);
+  for (CUpti_CallbackId id = 1; id < newer::kFirstUnknownId; ++id) {
+    if (!process_state<Session>().hooks.find(id))
+      cuptiEnableCallback(0, handle, CUPTI_CB_DOMAIN_DRIVER_API, id);
   }
 }
 

@@ -27,10 +27,11 @@ CUresult prefetch(const Call& call, const Injection& range, CUmemLocation to) {
                             .stack = current_stack(),
                             .destination = device_of(to),
                             .kind = record::LaunchKind::prefetch};
+    const StreamId on = stream_id(call, range.stream);
     recorder().add(record::Launch{.time_ns = call_ns,
                                   .work = work,
-                                  .context = call.data->contextUid,
-                                  .stream = stream_id(call, range.stream),
+                                  .context = on.context,
+                                  .stream = on.stream,
                                   .thread = thread_id()},
                    std::span<const record::Argument>());
   }
@@ -69,7 +70,8 @@ CUresult carry_out(const Call& call, const Injection& injection, CUmemLocation g
     case HintAction::keep_on_host:
       if (const CUresult error = advise(call, injection, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, kHost))
         return error;
-      return advise(call, injection, CU_MEM_ADVISE_SET_ACCESSED_BY, gpu);
+      [[fallthrough]];
+    case HintAction::accessed_by: return advise(call, injection, CU_MEM_ADVISE_SET_ACCESSED_BY, gpu);
   }
   return CUDA_ERROR_NOT_SUPPORTED;
 }

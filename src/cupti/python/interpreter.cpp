@@ -56,7 +56,10 @@ Interpreter find_interpreter() {
 // Not a guarded static: dlsym waits for the loader, whose holder may be calling CUDA from a constructor.
 const Interpreter& interpreter() {
   static std::atomic<const Interpreter*> known = nullptr;
-  if (known.load(std::memory_order_acquire) == nullptr) known = new Interpreter(find_interpreter());
+  if (const Interpreter* none = nullptr; known.load(std::memory_order_acquire) == none) {
+    const auto* found = new Interpreter(find_interpreter());
+    if (!known.compare_exchange_strong(none, found)) delete found;
+  }
   return *known.load(std::memory_order_acquire);
 }
 

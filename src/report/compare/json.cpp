@@ -36,7 +36,8 @@ std::string fact_json(const ComparedFact& fact) {
 }
 
 const char* outcome_word(CheckOutcome outcome) {
-  return std::array{"pass", "regression", "unusable", "program_failed"}[static_cast<size_t>(outcome)];
+  return std::array{"pass", "undecided", "regression", "unusable",
+                    "program_failed"}[static_cast<size_t>(outcome)];
 }
 
 std::string rule_json(const RuleResult& rule) {

@@ -21,6 +21,7 @@ std::string value_text(const Spread& spread, Quantity quantity) {
 
 std::string change_text(int64_t first, const ComparedValue& value) {
   if (value.change == Change::same) return "same";
+  if (value.spread.median == first) return "same, unsure";
   const double ratio =
       static_cast<double>(value.spread.median) / static_cast<double>(std::max<int64_t>(first, 1));
   const std::string size = first == 0   ? "from 0"
@@ -175,7 +176,7 @@ std::vector<std::string> verdicts(const Comparison& comparison) {
       if (row_changed && row.subject != Subject::total) places.push_back(row.label);
     }
     std::string text = !judged  ? "no paging could be compared"
-                       : unsure ? "lost events leave the result unsure"
+                       : unsure ? "events that may be missing leave the result unsure"
                                 : "no change beyond noise";
     if (!metrics.empty() || !places.empty()) {
       text = fmt::format("real change{}{}{}{}", metrics.empty() ? "" : " in ", first_few(metrics),

@@ -54,7 +54,7 @@ void print_comparison(const Comparison& comparison, size_t top, const Terminal& 
 void print_check(const CheckResult& result, const Terminal& terminal) {
   print_notes(result.problems, "Problem: ", Style::bad, terminal);
   print_notes(result.warnings, "Warning: ", Style::warning, terminal);
-  constexpr std::array kMarks{"ok       ", "FAILED   ", "UNKNOWN  ", "UNKNOWN  "};
+  constexpr std::array kMarks{"ok       ", "UNPROVED ", "FAILED   ", "UNKNOWN  ", "UNKNOWN  "};
   for (const RuleResult& rule : result.rules) {
     terminal.write(kMarks[static_cast<size_t>(rule.outcome)],
                    rule.outcome == CheckOutcome::pass ? Style::good : Style::bad);
@@ -65,6 +65,8 @@ void print_check(const CheckResult& result, const Terminal& terminal) {
   const std::string rules = counted(static_cast<int64_t>(result.rules.size()), "rule");
   switch (result.outcome) {
     case CheckOutcome::pass: return terminal.line(fmt::format("Passed {}.", rules), Style::good);
+    case CheckOutcome::undecided:
+      return terminal.line("Not passed: no rule failed, but the profile cannot prove them all.", Style::bad);
     case CheckOutcome::regression:
       return terminal.line(fmt::format("Regression: {} of {} failed.", failed, rules), Style::bad);
     case CheckOutcome::unusable:

@@ -1,6 +1,5 @@
 -- What limits the diagnosis of any process.
 SELECT max(event_kind = 'migration' AND state = 'not_recorded') AS no_migrations,
        max(event_kind = 'gpu_fault' AND state = 'not_recorded') AS no_faults,
-       max(event_kind IN ('cpu_fault', 'gpu_fault', 'migration') AND state IN ('lossy', 'unknown')) AS may_lack_events,
        (SELECT max(source = 'imported') FROM recordings) AS is_imported
 FROM coverage;

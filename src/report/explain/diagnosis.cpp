@@ -8,6 +8,7 @@
 #include "report/terminal.hpp"
 #include "store/named_row.hpp"
 #include "store/phrases.hpp"
+#include "store/trust.hpp"
 
 namespace uvmprof::report {
 namespace {
@@ -110,8 +111,15 @@ void print_ranked(const store::Database& database, const Terminal& terminal, int
 }
 
 void print_blind_spots(const store::Database& database, const Terminal& terminal) {
+  const store::Trust trust(database);
+  for (const store::Doubt& doubt : trust.grouped()) {
+    if (doubt.effect > store::Effect::crash && doubt.effect != store::Effect::links) continue;
+    terminal.line();
+    terminal.paragraph(doubt.sentence() + " " + doubt.remedy,
+                       doubt.effect == store::Effect::links ? Style::dim : Style::warning);
+  }
   for_each_row(database.query(report_file("explain/blind_spots.sql")), [&](const NamedRow& row) {
-    const auto note = [&](const char* text) {
+    const auto note = [&](const std::string& text) {
       terminal.line();
       terminal.paragraph(text, Style::dim);
     };
@@ -121,8 +129,9 @@ void print_blind_spots(const store::Database& database, const Terminal& terminal
           "`--detail full`.");
     } else if (row.integer("no_faults") != 0) {
       note("GPU faults were not recorded, so costs count only the copying, and first touches are not seen.");
-    } else if (row.integer("may_lack_events") != 0) {
-      note("Events may be missing, so costs are lower bounds and a finding may be missed.");
+    } else if (const store::Doubt* doubt = trust.against_paging()) {
+      note("Events may be missing, so costs are lower bounds and a finding may be missed. " +
+           doubt->sentence());
     }
     if (row.integer("is_imported") != 0) note("An imported trace holds no evidence of crashes.");
   });

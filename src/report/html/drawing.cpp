@@ -16,7 +16,6 @@ namespace {
 constexpr size_t kMostEventMarks = 160'000;
 constexpr size_t kMostSpanMarks = 40'000;
 constexpr size_t kMostLanesOfAKind = 32;
-constexpr int64_t kPageBytes = 4096;
 
 // What the events of a mark have in common, and so what the page can filter by.
 enum Trait { kKind, kDetail, kAllocation, kLane, kName, kHostSite, kLaunch, kTraits };
@@ -150,6 +149,7 @@ std::string events_json(const store::Database& database, const Listed& listed, L
     sizes.push_back(extent.bytes);
   }
   Bins bins(sizes, last_ns, expected, kMostEventMarks);
+  const int64_t page_bytes = database.integer("SELECT min(page_bytes) FROM _processes").value_or(1);
   const uint32_t* owner_of_group = owners.of_item.data();
   for (const Events& table : tables) {
     table.for_each([&](const Event& event) {
@@ -157,7 +157,7 @@ std::string events_json(const store::Database& database, const Listed& listed, L
       const int64_t offset = event.address - addresses[owner];
       const int64_t low = std::max<int64_t>(std::min(offset, sizes[owner] - 1), 0);
       const int64_t high =
-          std::clamp(offset + (event.bytes > 0 ? event.bytes : kPageBytes), low, sizes[owner]);
+          std::clamp(offset + (event.bytes > 0 ? event.bytes : page_bytes), low, sizes[owner]);
       bins.add({owner, event.start_ns, event.start_ns + event.duration_ns, low, high, 1, event.bytes});
     });
     owner_of_group += table.groups().size();

@@ -8,7 +8,7 @@ SELECT count(*) AS processes, min(t.complete) AS complete, sum(t.allocations) AS
        sum(t.to_device_bytes) AS to_device_bytes, sum(t.to_host_bytes) AS to_host_bytes,
        sum(t.prefetched_bytes) AS prefetched_bytes, sum(t.evicted_bytes) AS evicted_bytes,
        sum(t.launches) AS launches, sum(r.source = 'driver') AS driver_processes,
-       sum(r.omitted_rows) AS omitted_rows, sum(p.end_ns - p.start_ns) AS run_ns,
+       sum(p.end_ns - p.start_ns) AS run_ns,
        'cpu_fault' IN recorded AS records_cpu_fault, 'gpu_fault' IN recorded AS records_gpu_fault,
        'migration' IN recorded AS records_migration, (SELECT count(*) FROM crashes) AS crashes
 FROM totals t JOIN recordings r USING (process_id) JOIN processes p ON p.id = t.process_id

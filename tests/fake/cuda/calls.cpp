@@ -4,6 +4,8 @@
 #include <cudaProfiler.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <map>
@@ -27,6 +29,10 @@ void load_injection() {
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
   open_node(Node::uvm_memory_manager);
   open_node(Node::uvm);
+  // Every CUDA process maps that node.
+  const int mapped = memfd_create("dev/nvidia-uvm", MFD_CLOEXEC);
+  [[maybe_unused]] const void* page = mmap(nullptr, kPageBytes, PROT_NONE, MAP_SHARED, mapped, 0);
+  close(mapped);
   const char* path = std::getenv("CUDA_INJECTION64_PATH");
   void* library = path == nullptr ? nullptr : dlopen(path, RTLD_NOW);
   if (void* entry = library == nullptr ? nullptr : dlsym(library, "InitializeInjection")) {
@@ -152,7 +158,7 @@ CUresult cuMemGetInfo(size_t* free, size_t* total) {
   return answer(__func__, 0, free, *total);
 }
 
-CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   return answer(__func__, device, uuid, std::bit_cast<CUuuid>(uuid_of(processor_of(device))));
 }
 

@@ -59,15 +59,26 @@ struct Queue {
   uint64_t mask = 0;
 };
 
+// Bytes to a GPU, then bytes to the host.
+struct Counters {
+  std::atomic<uint64_t>* values;
+  uint64_t mask = 0;
+};
+
 struct Queues {
   std::mutex mutex;
   std::map<ino_t, Queue> by_descriptor;
+  std::map<ino_t, Counters> counters;
   std::vector<Event> deferred;
   std::set<Processor> gpus;
 };
 
 void encode(const Event& e, std::byte* slot) {
-  const auto put = [&](const auto& entry) { std::memcpy(slot, &entry, sizeof entry); };
+  const auto put = [&](const auto& entry) {
+    std::memcpy(slot, &entry, sizeof entry);
+    std::memmove(slot + 8 + settings().shifted, slot + 8, kEntryBytes - 8 - settings().shifted);
+    std::memset(slot + 8, 0, settings().shifted);
+  };
   const int64_t gpu_ns = e.time_ns + kGpuClockAheadNs;
   switch (e.type) {
     case Type::cpu_fault:
@@ -130,6 +141,11 @@ Status create_queue(Queues& queues, int fd, Request& request) {
   if (const Node node = node_of(tracker.uvm_fd); node != Node::uvm) {
     return node == Node::uvm_memory_manager ? kWrongKind : kNotUvm;
   }
+  if (tracker.slots == 0) {
+    const Counters counters{static_cast<std::atomic<uint64_t>*>(pin(tracker.control, kPageBytes))};
+    return counters.values != nullptr && queues.counters.emplace(identity(fd), counters).second ? kOk
+                                                                                                : kBadAddress;
+  }
   if (tracker.slots < 2 || !std::has_single_bit(tracker.slots)) return kBadArgument;
   const Queue queue{static_cast<std::byte*>(pin(tracker.entries, tracker.slots * kEntryBytes)),
                     static_cast<uint32_t>(tracker.slots),
@@ -163,6 +179,22 @@ Status switch_events(Queues& queues, int fd, Switch& request) {
   return kOk;
 }
 
+Status enable_counters(Queues& queues, int fd, Switch& request) {
+  const auto counters = queues.counters.find(identity(fd));
+  if (counters == queues.counters.end()) return kBadArgument;
+  counters->second.mask |= request.mask;
+  return kOk;
+}
+
+void count(Queues& queues, const Event& event) {
+  if (event.type != Type::migration || (event.source == kCpu) == (event.processor == kCpu)) return;
+  const int index = event.source == kCpu ? 0 : 1;
+  for (auto& [descriptor, counters] : queues.counters) {
+    if ((counters.mask >> index & 1) != 0)
+      counters.values[index] += event.bytes * settings().counted_percent / 100;
+  }
+}
+
 std::array<int, 3> driver_version() {
   std::array<int, 3> number{};
   std::sscanf(settings().driver.c_str(), "%d.%d.%d", &number[0], &number[1], &number[2]);
@@ -175,6 +207,7 @@ void emit(const Event& event) {
   if (tool == nullptr) return;
   Queues& queues = instance<Queues>();
   const std::lock_guard lock(queues.mutex);
+  count(queues, event);
   const bool deferred = event.type == Type::migration || event.type == Type::replay ||
                         (event.type == Type::remote_map && event.processor != kCpu);
   if (!deferred) return publish(queues, event);
@@ -216,6 +249,7 @@ int handle_request(int fd, Node node, unsigned long number, void* parameters) {
   }
   if (node == Node::tools && number == 58) return serve(switch_events<true>);
   if (node == Node::tools && number == 59) return serve(switch_events<false>);
+  if (node == Node::tools && number == 60) return serve(enable_counters);
   if (node == Node::uvm && number == 64) {
     if (version[0] >= 560)
       return version[0] < 565 ? serve(list_uuids<Uuids560>) : serve(list_uuids<Uuids565>);

@@ -89,6 +89,9 @@ struct Kernels {
 CUresult cuStreamCreate(CUstream* out, unsigned flags) {
   return DRIVER(cuStreamCreate, out, flags).run([&](Context& context) {
     *out = create_stream(context, (flags & CU_STREAM_NON_BLOCKING) == 0);
+    const CUpti_ResourceData created{.context = &context, .resourceHandle = {*out}};
+    if (Tool* listener = tool)
+      listener->callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_STREAM_CREATED, &created);
     return CUDA_SUCCESS;
   });
 }
@@ -218,5 +221,20 @@ CUresult fakeLaunch(const char* name, CUstream stream, const void* start, size_t
   void* values[] = {&start, &bytes};
   return cuLaunchKernel(kernel, 1, 1, 1, 256, 1, 1, 0, stream, values, nullptr);
 }
+
+CUresult fakeCall(uint32_t id, const char* name, const void* parameters,
+                  const std::function<CUresult()>& body) {
+  return Call{CUPTI_CB_DOMAIN_DRIVER_API, id, name, parameters}.run(
+      [&](Context&) { return body ? body() : CUDA_SUCCESS; });
+}
+
+void fakeQueue(CUstream stream, bool is_kernel, std::function<void()> body) {
+  const std::shared_ptr<Work> work =
+      new_work(is_kernel ? Work::Kind::kernel : Work::Kind::memcpy, std::move(body));
+  work->symbol = "unannounced";
+  enqueue(resolve(current_context(), stream), work);
+}
+
+CUresult fakeWait() { return synchronize(current_context(), nullptr); }
 
 void fakeTrap(CUresult error) { running_work->stream->context->error = error; }

@@ -26,6 +26,10 @@ Settings parse(const char* text) {
                                                    {"publish_ms", &parsed.publish_ms},
                                                    {"cupti_slots", &parsed.cupti_slots},
                                                    {"cupti_held", &parsed.cupti_held},
+                                                   {"subscribe_error", &parsed.subscribe_error},
+                                                   {"cupti_version", &parsed.cupti_version},
+                                                   {"shifted", &parsed.shifted},
+                                                   {"counted_percent", &parsed.counted_percent},
                                                    {"fail_after", &parsed.fail_after}};
   std::istringstream entries(text == nullptr ? "" : text);
   for (std::string entry; entries >> entry;) {

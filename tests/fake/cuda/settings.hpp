@@ -26,6 +26,10 @@ struct Settings {
   int64_t publish_ms = 0;
   int64_t cupti_slots = 8192;
   int64_t cupti_held = 0;
+  int64_t subscribe_error = 0;
+  int64_t cupti_version = 0;
+  int64_t shifted = 0;
+  int64_t counted_percent = 100;
   std::string fail;
   int64_t fail_after = 0;
 };

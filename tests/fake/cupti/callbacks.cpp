@@ -56,6 +56,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc fu
   MAY_FAIL();
   Cupti& cupti = instance<Cupti>();
   const std::lock_guard lock(cupti.mutex);
+  if (settings().subscribe_error != 0) return static_cast<CUptiResult>(settings().subscribe_error);
   if (settings().cupti_held || cupti.subscriber.function != nullptr)
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   *handle = &(cupti.subscriber = {function, state});
@@ -111,7 +112,9 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char** name) {
 }
 
 CUptiResult cuptiGetVersion(uint32_t* version) {
-  return answer(__func__, version, uint32_t{CUPTI_API_VERSION});
+  return answer(
+      __func__, version,
+      static_cast<uint32_t>(settings().cupti_version != 0 ? settings().cupti_version : CUPTI_API_VERSION));
 }
 CUptiResult cuptiGetContextId(CUcontext context, uint32_t* id) { return answer(__func__, id, context->id); }
 CUptiResult cuptiGetGraphExecId(CUgraphExec graph, uint32_t* id) { return answer(__func__, id, graph->id); }
@@ -122,5 +125,7 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* id) {
 }
 
 CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t /*per_thread*/, uint32_t* id) {
+  if (stream != nullptr && context != nullptr && stream->context != context)
+    return CUPTI_ERROR_INVALID_STREAM;
   return answer(__func__, id, (stream == nullptr ? context->legacy_stream : stream)->id);
 }

@@ -8,6 +8,8 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 
 #include "programs/scenario.hpp"
 
@@ -34,6 +36,35 @@ SCENARIO(fork) {
   int status = 0;
   wait(&status);
   std::printf("child %d\n", WIFEXITED(status) ? WEXITSTATUS(status) : -1);
+}
+
+SCENARIO(fork_and_raise) {
+  if (fork() == 0) _exit(std::raise(static_cast<int>(number)));
+  int status = 0;
+  wait(&status);
+  std::printf("child died of %d\n", WTERMSIG(status));
+}
+
+// As a backup or a search for input files would.
+SCENARIO(read_tmpdir) {
+  for (const auto& file :
+       std::filesystem::recursive_directory_iterator(std::filesystem::temp_directory_path())) {
+    if (file.is_regular_file()) std::ifstream(file.path()).get();
+  }
+}
+
+// As a program does that closes the descriptors that it does not know.
+SCENARIO(close_status) {
+  for (int file = 3; file < 100; ++file) {
+    std::error_code closed;
+    if (std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file), closed).filename() == "status")
+      close(file);
+  }
+}
+
+SCENARIO(overflow_stack) {
+  volatile char frame[4096] = {1};
+  if (frame[0] != 0) overflow_stack_scenario(number);
 }
 
 // The parent exits, and the child carries on with the scenarios that follow.

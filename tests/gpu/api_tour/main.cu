@@ -42,6 +42,12 @@ int main(int argc, char** argv) {
                   {"pinned-memory", pinned_memory},
                   {"device-reset", device_reset},
                   {"self-kill", self_kill},
+                  {"direct-waits", direct_waits},
+                  {"indirect-waits", indirect_waits},
+                  {"conditional-node", conditional_node},
+                  {"batch-of-copies", batch_of_copies},
+                  {"other-memory", other_memory},
+                  {"raw-ring", raw_ring},
                   {"phases", phases},
                   {"idle", idle}})();
 }

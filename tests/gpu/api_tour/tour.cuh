@@ -97,5 +97,14 @@ void pinned_memory();
 void device_reset();
 void self_kill();
 
+void direct_waits();
+void indirect_waits();
+
+void conditional_node();
+void batch_of_copies();
+void other_memory();
+
+void raw_ring();
+
 void phases();
 void idle();

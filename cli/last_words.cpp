@@ -1,0 +1,39 @@
+#include "last_words.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <exception>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace uvmprof::cli {
+namespace {
+
+std::string last_words;
+
+[[noreturn]] void give_up() {
+  const char* cause = "an internal error";
+  try {
+    if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
+  } catch (const std::exception& error) {
+    cause = cause_of(error);
+  }
+  std::fprintf(stderr, "uvmprof: cannot go on: %s\n%s\n", cause, last_words.c_str());
+  sigset_t none{};
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  wait(nullptr);
+  _exit(1);
+}
+
+}  // namespace
+
+void catch_fatal_errors() { std::set_terminate(give_up); }
+
+void set_last_words(std::string_view next_step) { last_words = printable(next_step); }
+
+}  // namespace uvmprof::cli

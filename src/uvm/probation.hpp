@@ -1,0 +1,44 @@
+// A driver newer than any that was read is believed only while its migration events add up to its own
+// counters.
+//
+// The counters rise as a copy is queued, and its event comes once the copy has finished. So the events must
+// never be ahead of the counters, and must reach each earlier reading of them soon.
+#pragma once
+
+#include <deque>
+
+#include "record/clock.hpp"
+#include "record/encoding.hpp"
+
+namespace uvmprof::uvm {
+
+class Probation {
+ public:
+  // `counted` was read after `events` were decoded. False if they hold more bytes than the driver has moved.
+  bool accepts(const record::Buffer& events, record::ByteCounters counted) {
+    record::for_each_record(events.bytes(), [this](record::View event) {
+      if (const auto* migration = event.as<record::Migration>())
+        seen_.add(migration->from, migration->to, migration->bytes);
+    });
+    return counted.covers(seen_);
+  }
+
+  // Call after each drain. False if bytes that were counted a while ago still have no events.
+  bool keeps_up(record::ByteCounters counted, int64_t now_ns) {
+    constexpr int64_t kLongestLagNs = 500 * record::kMillisecond;
+    if (owed_.empty() || owed_.back().counted != counted) owed_.push_back({counted, now_ns});
+    while (!owed_.empty() && seen_.covers(owed_.front().counted)) owed_.pop_front();
+    return owed_.empty() || now_ns - owed_.front().since_ns < kLongestLagNs;
+  }
+
+ private:
+  struct Reading {
+    record::ByteCounters counted;
+    int64_t since_ns;
+  };
+
+  record::ByteCounters seen_{};
+  std::deque<Reading> owed_;
+};
+
+}  // namespace uvmprof::uvm
