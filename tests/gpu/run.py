@@ -12,4 +12,9 @@ if __name__ == "__main__":
         print("skipped: no GPU")
         sys.exit(77)
     modules = sorted(path.stem for path in Path(__file__).parent.glob("test_*.py"))
-    unittest.main(module=None, defaultTest=modules, verbosity=2)
+    unittest.main(
+        module=None,
+        argv=sys.argv if sys.argv[1:] else [*sys.argv, *modules],
+        defaultTest=modules,
+        verbosity=2,
+    )

@@ -130,7 +130,6 @@ RuleResult check_entries(const store::Database& profile, const std::vector<Match
   const auto value = [&](const Entry* entry) {
     return entry ? entry->values[rule.metric].value_or(Spread{}) : Spread{};
   };
-  const OpenAmounts open(profile, rule.subject, rule.metric);
   // Against a baseline, what has no owner counts only as far as it has grown.
   auto most_open = static_cast<double>(kLargestAmount);
   if (rule.needs_baseline()) {
@@ -145,6 +144,7 @@ RuleResult check_entries(const store::Database& profile, const std::vector<Match
     const auto growth = static_cast<double>(now.spread.median - before.spread.median);
     most_open = growth > noise(kMetrics[rule.metric], before, now) ? growth : 0;
   }
+  const OpenAmounts open = most_open > 0 ? OpenAmounts(profile, rule.subject, rule.metric) : OpenAmounts();
   std::vector<Reading> readings;
   for (const Match& match : matches) {
     const Entry* now = match.front();

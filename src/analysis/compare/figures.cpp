@@ -93,7 +93,12 @@ Spread spread_of(std::vector<int64_t> values) {
 }
 
 OpenAmounts::OpenAmounts(const store::Database& profile, Subject subject, size_t metric) {
-  if (subject == Subject::total) return;
+  // The totals tell at once whether the groups, which can be millions, are worth reading.
+  constexpr const char* kAnyOpen = R"(
+      SELECT 1 FROM _totals WHERE grouping = ?1 AND attribution NOT IN ('linked', 'none')
+      UNION ALL SELECT 1 FROM _launch_shapes WHERE ?1 = 'kernel' AND kind = 'kernel' AND name_id IS NULL)";
+  const std::string_view grouping = subject == Subject::allocation ? "site" : word(subject);
+  if (subject == Subject::total || !profile.integer(kAnyOpen, grouping)) return;
   for (auto row = profile.query(analysis_file("compare/open_amounts.sql"), std::string_view(word(subject)),
                                 kMetrics[metric].name);
        row.step();) {

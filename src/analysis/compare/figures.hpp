@@ -51,6 +51,7 @@ Figures read_figures(store::Database& profile, std::string label);
 // The most that each entry might gain if the events whose owner is not known turned out to be its own.
 class OpenAmounts {
  public:
+  OpenAmounts() = default;
   // Call read_figures() first.
   OpenAmounts(const store::Database& profile, Subject subject, size_t metric);
 

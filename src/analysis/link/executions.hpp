@@ -24,6 +24,8 @@ class Executions {
   bool continues_a_call(const record::Launch& call) const;
   std::vector<record::Execution> take(const record::Launch& call);
 
+  bool has_unclaimed() const { return !timed_.empty() || !untimed_.empty(); }
+
   // Work that had begun by then and has no call, as from an entry point that this build does not know.
   std::optional<record::Execution> take_nameless(int64_t time_ns);
 

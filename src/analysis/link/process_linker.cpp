@@ -76,7 +76,8 @@ void ProcessLinker::link_ready_events() {
     process_.latest_ns = std::max(process_.latest_ns, time_ns);
     if (!variables_.empty()) admit_variables(time_ns);
     // Up to where every call has arrived.
-    admit_nameless_work(std::min(time_ns + kClockSlackNs, order_.released_ns()), is_failure(*event));
+    if (executions_.has_unclaimed())
+      admit_nameless_work(std::min(time_ns + kClockSlackNs, order_.released_ns()), is_failure(*event));
     timeline_.advance(time_ns);
     link(*event);
     faults_.advance(time_ns);
