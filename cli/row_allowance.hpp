@@ -12,7 +12,7 @@ class RowAllowance {
  public:
   RowAllowance(std::string profile_path, std::optional<int64_t> most_bytes);
 
-  // Some more; 0 when there is no room.
+  // Some more; 0 once there is no room. Throws Error if the totals, which go on growing, leave too little.
   int64_t operator()();
 
  private:
@@ -22,6 +22,7 @@ class RowAllowance {
   int64_t most_rows_;
   uint64_t earlier_runs_bytes_ = file_bytes();
   int64_t granted_ = 0;
+  bool is_used_up_ = false;
 };
 
 }  // namespace uvmprof::cli

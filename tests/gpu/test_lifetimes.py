@@ -65,7 +65,8 @@ class Wrappers(GpuTest):
         profile = record_script("daemon", '"$1" >/dev/null; sleep 60 >/dev/null 2>&1 & echo $!')
         os.kill(int(profile.stdout), signal.SIGKILL)  # raises if uvmprof outwaited or killed it
         self.assert_status(profile, 0)
-        self.assert_whole_uploads(profile, 1)
+        self.assertEqual(profile.one(UPLOADED), 64 * MIB)
+        self.assertEqual(profile.column("SELECT kind FROM doubts"), ["unseen_process"])
 
 
 class Windows(GpuTest):
@@ -124,7 +125,7 @@ class RunningJobs(GpuTest):
         path = new_profile_path(number.name)
         with idle_job(path) as job:
             send(job.pid, number)
-            self.assertEqual(job.wait(TIMEOUT_S), 128 + number)
+            self.assertEqual(job.wait(TIMEOUT_S), -number)
         self.assertEqual(self.assert_has_the_upload(path).column("SELECT signal FROM runs"), [number])
 
     def test_ctrl_c_to_the_whole_group(self):

@@ -8,7 +8,7 @@ import stat
 import subprocess
 import sys
 
-from fake_gpu import APP, MIB, UVMPROF, FakeGpuTest, truth, wait_until
+from fake_gpu import APP, MIB, TREE, UVMPROF, FakeGpuTest, truth, wait_until
 
 # Mounts made under this are private to the command, and go with it.
 OWN_MOUNTS = ["unshare", "--user", "--map-root-user", "--mount"]
@@ -77,6 +77,15 @@ class Disks(FakeGpuTest):
         recovered = self.recover(advice[2])
         self.assert_whole(recovered, result)
         self.assertEqual(recovered.one("SELECT exit_code FROM runs"), 3)
+
+    def test_totals_that_outgrow_the_disk_stop_before_it_is_full(self):
+        maker = TREE / "bench/synthetic_journal"
+        if not maker.exists():
+            self.skipTest("the benchmarks are not built")
+        self.execute(maker, "journal", "allocations", "3000000")
+        result = self.on_small_disk("size=40m", f"{UVMPROF} recover journal -o disk/a.db; ls -A disk")
+        self.assertEqual(result.stdout, "")
+        self.assertIn("even the totals would fill", result.stderr)
 
     def test_every_journal_of_a_repeated_run_is_named(self):
         result = self.on_small_disk("size=256k", f"{UVMPROF} run --repeat 3 -o disk/full.db {APP} upload")

@@ -71,7 +71,9 @@ class Tables {
 
   // False once the size cap is reached.
   bool take_event_row() {
-    if (event_rows_left_ == 0) event_rows_left_ = more_event_rows_();
+    constexpr int64_t kRefusalsBetweenAsks = 4096;
+    if (event_rows_left_ == 0 || event_rows_left_ == -kRefusalsBetweenAsks)
+      event_rows_left_ = more_event_rows_();
     return event_rows_left_-- > 0;
   }
 
