@@ -48,7 +48,11 @@ class RareCalls(FakeGpuTest):
             self.assertEqual(profile.column("SELECT DISTINCT line_link FROM faults"), ["exact"])
 
     def test_cuda_starts_at_its_first_call_and_not_at_an_earlier_range(self):
-        script = "import ctypes, time, uvmprof\nwith uvmprof.named_range('load'): time.sleep(0.2)\nctypes.CDLL('libcuda.so.1').cuInit(0)"
+        script = (
+            "import ctypes, time, uvmprof\n"
+            "with uvmprof.named_range('load'): time.sleep(0.2)\n"
+            "ctypes.CDLL('libcuda.so.1').cuInit(0)"
+        )
         if b"__asan_init" in UVMPROF.read_bytes():
             self.skipTest("Python cannot load a sanitized collector by itself")
         profile = self.record([sys.executable, "-B", "-c", script], env={"PYTHONPATH": str(PACKAGE)})

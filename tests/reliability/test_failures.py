@@ -75,7 +75,7 @@ class Drivers(FakeGpuTest):
                 row = self.table(profile, "SELECT source, completeness, bytes_to_device FROM recordings")
                 self.assertEqual(row, [("cupti", "lossy", None)])
                 self.assertIn(reason, profile.one("SELECT source_note FROM recordings"))
-                later = "SELECT sum(m.bytes) FROM migrations m JOIN allocations a ON a.id = allocation_id WHERE name = 'table'"
+                later = "SELECT migrated_bytes FROM totals WHERE grouping = 'allocation' AND name = 'table'"
                 self.assertGreater(profile.one(later), 0)
                 self.assertEqual(profile.rows("SELECT * FROM faults WHERE allocation_link = 'none'"), [])
 

@@ -11,7 +11,6 @@
 namespace uvmprof::cupti::hints {
 namespace {
 
-using record::HintAction;
 using record::HintResult;
 using record::Plan;
 using record::SiteKind;
