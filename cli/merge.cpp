@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "analysis/conclude.hpp"
-#include "base/error.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "command.hpp"

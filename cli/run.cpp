@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 #include "command.hpp"
 #include "journal.hpp"
 #include "last_words.hpp"
@@ -31,8 +32,7 @@ using Units = std::initializer_list<std::pair<std::string_view, double>>;
 std::optional<double> amount_in(std::string_view text, Units units) {
   double number = -1;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
-  std::string unit(trimmed(text.substr(end - text.data())));
-  std::ranges::transform(unit, unit.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const std::string unit = lowered(trimmed(text.substr(end - text.data())));
   const auto* known = std::ranges::find(units, unit, &Units::value_type::first);
   return known != units.end() && number >= 0 ? std::optional(number * known->second) : std::nullopt;
 }

@@ -1,5 +1,5 @@
-// The driver calls that the oldest supported toolkit lacks. CUPTI passes on calls that are newer than itself,
-// so a CUDA 12 build follows a CUDA 13 program. Each struct is a call's parameters, in order.
+// The driver calls that the oldest supported toolkit lacks. CUPTI passes on some calls that are newer than
+// itself, so a CUDA 12 build needs them for CUDA 13 programs. Each struct is a call's parameters, in order.
 #pragma once
 
 #include <cupti.h>

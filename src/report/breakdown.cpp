@@ -118,7 +118,7 @@ void print_cut_note(int64_t most_rows, int64_t all_rows, const Terminal& termina
 void print_incomplete_note(const store::Database& database, const Terminal& terminal) {
   const store::Trust trust(database);
   if (const store::Doubt* failed = trust.find(store::Effect::analysis))
-    return terminal.paragraph(failed->sentence() + " " + failed->remedy, Style::warning);
+    return terminal.paragraph(failed->with_remedy(), Style::warning);
   const store::Doubt* doubt = trust.against_paging();
   if (doubt == nullptr &&
       database.integer("SELECT min(complete) FROM totals WHERE grouping = 'process'") != 0)

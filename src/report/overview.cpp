@@ -186,8 +186,8 @@ void add_doubts(const store::Database& database, const store::Trust& trust, std:
       less_sure +=
           fmt::format("{}{} ({})", less_sure.empty() ? "" : ", ", doubt.kind, count_text(doubt.count));
     } else {
-      remarks.push_back({doubt.kind == "size_cap" ? "Size cap" : "Doubt",
-                         doubt.sentence() + " " + doubt.remedy, Style::warning});
+      remarks.push_back(
+          {doubt.kind == "size_cap" ? "Size cap" : "Doubt", doubt.with_remedy(), Style::warning});
     }
   }
   if (!less_sure.empty())

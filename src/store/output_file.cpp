@@ -25,14 +25,15 @@ bool rename_unless_taken(const std::string& from, const std::string& to) {
   return errno == EINVAL && link(from.c_str(), to.c_str()) == 0 && unlink(from.c_str()) == 0;
 }
 
-}  // namespace
-
+// "out.2.db" for "out.db", so that *.db still finds it.
 std::string numbered_path(std::string_view path, int number) {
   const std::string_view name = base_name(path);
   size_t dot = name.ends_with(".uvmprof.db") ? name.rfind(".uvmprof.db") : name.rfind('.');
   if (dot == 0 || dot == std::string_view::npos) dot = name.size();
   return fmt::format("{}.{}{}", path.substr(0, path.size() - name.size() + dot), number, name.substr(dot));
 }
+
+}  // namespace
 
 OutputFile::OutputFile(std::string path, bool overwrite) : path_(std::move(path)), overwrite_(overwrite) {
   if (path_.empty()) throw Error("the output file's name is empty", "Name a file.");

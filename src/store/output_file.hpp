@@ -4,9 +4,6 @@
 
 namespace uvmprof::store {
 
-// "out.2.db" for "out.db", so that *.db still finds it.
-std::string numbered_path(std::string_view path, int number);
-
 // A file that is written under a temporary name and takes its own only when it is whole.
 class OutputFile {
  public:

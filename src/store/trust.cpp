@@ -77,12 +77,12 @@ const Doubt* Trust::find(std::string_view kind) const {
 }
 
 const Doubt* Trust::against_counting(std::string_view event_kinds) const {
-  const std::string listed = fmt::format(" {} ", event_kinds);
   return first_of(doubts_, [&](const Doubt& doubt) {
     // Allocations are recorded outside windows too.
     if (doubt.effect == Effect::window) return event_kinds != "allocation";
     return (doubt.effect == Effect::lost || doubt.effect == Effect::unproven) &&
-           (doubt.event_kind.empty() || listed.find(" " + doubt.event_kind + " ") != std::string::npos);
+           (doubt.event_kind.empty() ||
+            fmt::format(" {} ", event_kinds).find(" " + doubt.event_kind + " ") != std::string::npos);
   });
 }
 

@@ -23,6 +23,7 @@ struct Doubt {
 
   // "Events were lost: 12 (gpu_fault)."
   std::string sentence() const;
+  std::string with_remedy() const { return sentence() + " " + remedy; }
 };
 
 class Trust {

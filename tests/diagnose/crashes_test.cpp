@@ -1,75 +1,11 @@
-#include <csignal>
-
 #include "analysis/conclude.hpp"
-#include "shown.hpp"
+#include "crash_scenario.hpp"
 
 namespace uvmprof::test {
 namespace {
 
-using namespace record;
-
-constexpr uint64_t kData = buffer(20);
 constexpr uint64_t kWild = 0x1234'5678'9000;
 constexpr uint64_t kHeap = 0x5555'0000'0000;
-constexpr const char* kWrite = "write_at(int*, unsigned long)";
-
-// Buffers are made in the first 100 us, kernels are called from 200 us on, and things go wrong at 5 ms.
-class Crash : public Scenario {
- public:
-  using Scenario::Scenario;
-
-  // A kernel that never finishes.
-  void queue(int64_t us, std::vector<uint64_t> arguments, const char* name = kWrite, uint32_t stream = 7,
-             int device = 0) {
-    launch(Kernel{
-        .name = name, .call_us = us, .arguments = std::move(arguments), .stream = stream, .device = device});
-  }
-
-  void fatal_fault(uint64_t address, FatalReason reason = FatalReason::invalid_address,
-                   ProcessorIndex processor = 1) {
-    add(FatalFault{5'000'000, address, processor, Access::write, reason, 1});
-  }
-
-  void fail(int64_t us, const char* api, int code, int line = 70,
-            const std::vector<CallArgument>& arguments = {}, uint32_t correlation = 0) {
-    add(CallFailed{us * 1000, text(api), text("SOME_ERROR"), code, at_line(line), kMainThread, correlation},
-        arguments);
-  }
-
-  void gpu_dies_at(uint64_t address) {
-    fatal_fault(address);
-    fail(6000, "cudaDeviceSynchronize", 700);
-    end(7000, ProcessEnding::exited, 1);
-  }
-
-  void signal(uint64_t address, int number = SIGSEGV, int code = SEGV_MAPERR) {
-    add(Signal{5'001'000, address, kMainThread, number, code, Access::read}, std::vector<uint64_t>{});
-  }
-
-  void host_dies_at(uint64_t address) {
-    signal(address);
-    end(7000, ProcessEnding::killed, SIGSEGV);
-  }
-
-  CallArgument number(const char* name, uint64_t value) { return {value, 0, text(name), 0}; }
-  CallArgument pointer(const char* name, uint64_t value, uint64_t pointee = 0) {
-    return {value, pointee, text(name), 1};
-  }
-
-  std::string verdict() const {
-    return rows(profile(),
-                "SELECT verdict, (SELECT name FROM allocations WHERE id = allocation_id), launch_id, "
-                "launch_link FROM crashes");
-  }
-  std::string warnings() const { return rows(profile(), "SELECT kind, repeats FROM warnings"); }
-  std::string shown() const { return diagnosis(profile()); }
-};
-
-Crash with_data(const Scenario::Setup& setup = {}, MemoryKind kind = MemoryKind::managed) {
-  Crash run(setup);
-  run.allocate(10, "data", kData, 4 * MiB, 10, kind);
-  return run;
-}
 
 TEST(Crashes, PagesAtTheSignBitAreUnknown) {
   for (const uint64_t page : {0x7fff'ffff'ffff'f000ULL, 0x8000'0000'0000'0000ULL}) {
@@ -91,18 +27,6 @@ TEST(Crashes, EveryErrorThatRuinsTheContextIsOneAndBlamesNoLaterLaunch) {
   }
 }
 
-Crash with_mappings(const char* api) {
-  Crash run;
-  for (const uint64_t address : {kData, kData + 2 * MiB}) {
-    run.add(Allocate{.time_ns = 10'000,
-                     .address = address,
-                     .bytes = 2 * MiB,
-                     .api = run.text(api),
-                     .kind = MemoryKind::device});
-  }
-  return run;
-}
-
 TEST(Crashes, AFailureOnMappedMemoryIsNeverPutDownToTheDriver) {
   for (const auto& [api, fix] :
        {std::pair{"cuMemMap", "cuMemSetAccess"}, {"cuIpcOpenMemHandle", "its owner"}}) {
@@ -111,14 +35,6 @@ TEST(Crashes, AFailureOnMappedMemoryIsNeverPutDownToTheDriver) {
     run.gpu_dies_at(kData + 3 * MiB);
     EXPECT_TRUE(says(run.shown(), {fix}));
     EXPECT_FALSE(says(run.shown(), {"NVIDIA"}));
-  }
-}
-
-TEST(Crashes, ACopyMaySpanMappingsThatLieSideBySide) {
-  for (const auto& [bytes, is_too_long] : {std::pair{4 * MiB, false}, {5 * MiB, true}}) {
-    Crash run = with_mappings("cuMemMap");
-    run.fail(100, "cudaMemcpy", 1, 70, {run.pointer("destination", kData), run.number("bytes", bytes)});
-    EXPECT_EQ(static_cast<bool>(says(run.shown(), {"Correct the size"})), is_too_long);
   }
 }
 
@@ -387,60 +303,6 @@ TEST(Crashes, TheDriverRunsOutOfMemory) {
   run.queue(200, {kData});
   run.fatal_fault(kData, FatalReason::out_of_memory);
   EXPECT_EQ(run.verdict(), "out_of_memory,data,1,exact");
-}
-
-TEST(Warnings, ARejectedLaunchGivesItsGridAndBlock) {
-  Crash run;
-  const Work work{
-      .name = run.text("fill(int*)"), .stack = run.at_line(50), .grid = {8, 2, 1}, .block = {2048, 1, 1}};
-  run.add(Execution{.correlation = 900, .stream = 7, .outcome = Outcome::rejected});
-  run.add(Launch{100'000, work, 900, 1, 7, Scenario::kMainThread, 0, 1}, std::vector<Argument>{});
-  run.fail(101, "cudaLaunchKernel", 1, 50, {}, 900);
-  run.end(200);
-  EXPECT_EQ(run.verdict(), "");
-  EXPECT_TRUE(says(run.shown(),
-                   {"rejected_launch", "`fill` never ran", "grid 8x2, block 2048", "at most 1,024 threads"}));
-}
-
-TEST(Warnings, AFailedPrefetchBlamesTheOrdinalOrThePlatform) {
-  const auto shown_for = [](bool demand_paging, uint64_t device) {
-    Crash run = with_data({.demand_paging = demand_paging});
-    run.fail(100, "cudaMemPrefetchAsync", 101, 60,
-             {run.pointer("address", kData), run.number("bytes", MiB), run.number("device", device)});
-    return run.shown();
-  };
-  EXPECT_TRUE(says(shown_for(true, 1), {"no crash", "ordinal is wrong", "sees 1 GPU"}));
-  EXPECT_TRUE(says(shown_for(false, 0), {"ordinal is right", "cannot prefetch"}));
-}
-
-TEST(Warnings, ACopyPastTheEndAndADoubleFree) {
-  Crash run = with_data();
-  run.fail(50, "cudaMemset", 1, 35,
-           {run.pointer("destination", kData + 4 * MiB - 8), run.number("bytes", 9)});
-  run.free(100, kData);
-  run.fail(150, "cudaFree", 1, 91, {run.pointer("address", kData)});
-  run.end(200, ProcessEnding::exited, 1);
-  EXPECT_TRUE(says(run.shown(),
-                   {"no crash, 2 warnings", "has 8 bytes from there on, not the 9", "which had been freed"}));
-}
-
-TEST(Warnings, ADanglingArgumentWhenNothingCrashed) {
-  Crash run = with_data();
-  run.allocate(20, "next", kData + 4 * MiB, MiB);
-  run.free(30, kData + 4 * MiB);
-  Crash with_end_pointer = run;
-  with_end_pointer.launch(Kernel{.start_us = 200, .end_us = 210, .arguments = {kData, kData + 4 * MiB}});
-  EXPECT_EQ(with_end_pointer.warnings(), "");
-  Crash crashing = run;
-  crashing.queue(200, {kData + 4 * MiB});
-  crashing.queue(210, {kData});
-  crashing.gpu_dies_at(kData + 4 * MiB);
-  EXPECT_EQ(crashing.verdict(), "use_after_free,next,1,inferred");
-  for (int64_t us : {200, 300, 400})
-    run.launch(Kernel{.start_us = us, .end_us = us + 10, .arguments = {kData + 4 * MiB + 8}});
-  run.end(500);
-  EXPECT_EQ(run.verdict(), "");
-  EXPECT_EQ(run.warnings(), "dangling_argument,3");
 }
 
 TEST(Crashes, EachRunOfAFileKeepsItsOwnVerdictWhenConcludedAgain) {

@@ -208,7 +208,7 @@ CheckResult check_profile(const store::Database& profile) {
     result.outcome =
         std::max(result.outcome, doubt.effect == store::Effect::crash ? CheckOutcome::program_failed
                                                                       : CheckOutcome::unusable);
-    result.problems.push_back(doubt.sentence() + " " + doubt.remedy);
+    result.problems.push_back(doubt.with_remedy());
   }
   return result;
 }

@@ -130,8 +130,7 @@ std::vector<std::string> profile_warnings(const Figures& figures) {
   };
   warn("failed", "is of a program that failed, so it may not have done all its work.");
   for (const store::Doubt& doubt : figures.trust.grouped()) {
-    if (doubt.effect <= store::Effect::window)
-      warnings.push_back(fmt::format("{}: {} {}", figures.label, doubt.sentence(), doubt.remedy));
+    if (doubt.effect <= store::Effect::window) warnings.push_back(figures.label + ": " + doubt.with_remedy());
   }
   warn("spare_runs",
        "has more runs of some ranks or programs than of others; the spare ones are not counted.");

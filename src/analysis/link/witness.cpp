@@ -74,15 +74,19 @@ void Witness::add_lingering_allocations(AddressRange range) {
   }
 }
 
+bool Witness::names_an_allocation(const Launch& launch) const {
+  return std::ranges::any_of(launch.pointers, [this](const Pointer& pointer) {
+    return contains(allocations_, pointer.allocation.get());
+  });
+}
+
 // Work that left no record may have raised a fault on memory that the only kernel was not given.
 bool Witness::may_have_an_unseen_rival() const {
   if (process_.sees_every_call() || suspects_.size() != 1 || allocations_.empty() ||
       allocations_.front()->is_variable)
     return false;
   const Launch& launch = *suspects_.front().launch;
-  return launch.habits != nullptr && std::ranges::none_of(launch.pointers, [this](const Pointer& pointer) {
-           return contains(allocations_, pointer.allocation.get());
-         });
+  return launch.habits != nullptr && !names_an_allocation(launch);
 }
 
 // A block can hold thousands of allocations, and only those that a launch names can tell the launches apart.
@@ -143,13 +147,7 @@ void Witness::learn_together() {
   std::vector<const KernelHabits*> group;
   for (const Suspect& suspect : suspects_) {
     const Launch& launch = *suspect.launch;
-    const auto names_it = [&](const Pointer& pointer) {
-      return contains(allocations_, pointer.allocation.get());
-    };
-    if (launch.habits == nullptr || launch.habits->reaches_unnamed ||
-        std::any_of(launch.pointers.begin(), launch.pointers.end(), names_it)) {
-      return;
-    }
+    if (launch.habits == nullptr || launch.habits->reaches_unnamed || names_an_allocation(launch)) return;
     if (std::find(group.begin(), group.end(), launch.habits) == group.end()) group.push_back(launch.habits);
   }
   for (const Suspect& suspect : suspects_) {

@@ -41,6 +41,7 @@ class Witness {
   const AttributionPtr& intern(std::span<const Suspect> suspects, const Attribution& prototype);
   void add_if_lingering(Allocation* allocation, AddressRange range);
   void add_lingering_allocations(AddressRange range);
+  bool names_an_allocation(const Launch& launch) const;
   bool may_have_an_unseen_rival() const;
   void add_named_allocations(AddressRange range);
   void learn_alone(Launch& launch, AddressRange range);

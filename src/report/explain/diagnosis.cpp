@@ -115,7 +115,7 @@ void print_blind_spots(const store::Database& database, const Terminal& terminal
   for (const store::Doubt& doubt : trust.grouped()) {
     if (doubt.effect > store::Effect::crash && doubt.effect != store::Effect::links) continue;
     terminal.line();
-    terminal.paragraph(doubt.sentence() + " " + doubt.remedy,
+    terminal.paragraph(doubt.with_remedy(),
                        doubt.effect == store::Effect::links ? Style::dim : Style::warning);
   }
   for_each_row(database.query(report_file("explain/blind_spots.sql")), [&](const NamedRow& row) {
