@@ -19,12 +19,24 @@ FROM _findings f
 JOIN _processes p ON p.id = f.process_id
 LEFT JOIN _sites s ON s.id = f.site_id;
 
--- A finding that several runs repeat is shown once, from the run in which it cost most.
-CREATE VIEW _distinct_findings AS
+-- The findings as reports show them: one that several runs repeat stands once, from the run in which it cost most.
+CREATE VIEW distinct_findings AS SELECT
+  id,             -- The finding.
+  runs,           -- How many runs had it.
+  kind,           -- As in findings.
+  allocation_id,  -- As in findings.
+  file,           -- As in findings.
+  line,           -- As in findings.
+  cost_ns,        -- As in findings.
+  share,          -- As in findings.
+  message,        -- As in findings.
+  fix,            -- As in findings.
+  query           -- As in findings.
+FROM (
 WITH headed AS (SELECT *, substr(message, 1, instr(message || char(10), char(10)) - 1) AS headline FROM findings),
      numbered AS (SELECT *, row_number() OVER (PARTITION BY run_id, kind, headline ORDER BY id) AS nth FROM headed)
 SELECT min(id) AS id, count(*) AS runs, kind, allocation_id, file, line, cost_ns, share, message, fix, query
-FROM numbered GROUP BY kind, headline, nth;
+FROM numbered GROUP BY kind, headline, nth);
 
 -- Every buffer that a finding is about.
 CREATE VIEW finding_allocations AS SELECT

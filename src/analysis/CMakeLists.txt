@@ -1,4 +1,4 @@
-uvmprof_layer(analysis uvmprof_record uvmprof_store uvmprof_symbols nlohmann_json::nlohmann_json)
+uvmprof_layer(analysis uvmprof_wording uvmprof_symbols nlohmann_json::nlohmann_json)
 file(GLOB_RECURSE sql_files CONFIGURE_DEPENDS *.sql)
 if(sql_files)
   uvmprof_embed(uvmprof_analysis analysis_files ${sql_files})

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/id.hpp"
+
 namespace uvmprof {
 
 struct HashWords {
@@ -24,6 +26,8 @@ std::array<uint64_t, sizeof...(Parts)> key_of(Parts... parts) {
   const auto word = []<typename Part>(Part part) {
     if constexpr (std::is_pointer_v<Part>) {
       return reinterpret_cast<uint64_t>(part);
+    } else if constexpr (kIsId<Part>) {
+      return static_cast<uint64_t>(part.value);
     } else {
       return static_cast<uint64_t>(part);
     }

@@ -54,9 +54,9 @@ constexpr bool follows_allocation(HintAction action) {
 }
 
 // clang-format off
-template <> inline constexpr auto kWords<SiteKind> = std::array{"launch", "allocation"};
-template <> inline constexpr auto kWords<HintAction> = std::array{
-    "to_gpu", "to_host", "to_host_async", "read_mostly", "keep_on_host", "accessed_by"};
+constexpr auto words_of(SiteKind) { return std::array{"launch", "allocation"}; }
+constexpr auto words_of(HintAction) { return std::array{
+    "to_gpu", "to_host", "to_host_async", "read_mostly", "keep_on_host", "accessed_by"}; }
 // clang-format on
 
 struct Plan {

@@ -1,11 +1,9 @@
 // The enumerations that records use. Their numbers are part of the journal format: only append.
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <string_view>
+
+#include "base/enum_words.hpp"
 
 namespace uvmprof::record {
 
@@ -112,59 +110,44 @@ constexpr bool is_sticky_error(int64_t code) {
   return false;
 }
 
-// The word for each value, as the public views and the command line spell it.
-template <typename Enum>
-inline constexpr auto kWords = nullptr;
+using uvmprof::from_word;
+using uvmprof::kWords;
+using uvmprof::word;
 
 // clang-format off
-template <> inline constexpr auto kWords<Source> = std::array{"auto", "driver", "cupti", "imported"};
-template <> inline constexpr auto kWords<Detail> = std::array{"full", "faults", "crash"};
-template <> inline constexpr auto kWords<Access> = std::array{"unknown", "read", "write", "atomic", "prefetch"};
-template <> inline constexpr auto kWords<Client> = std::array{"unknown", "kernel", "copy_engine"};
-template <> inline constexpr auto kWords<MigrationCause> = std::array{
-    "unknown", "prefetch_call", "fault", "speculation", "eviction", "access_counters"};
-template <> inline constexpr auto kWords<RemoteMapCause> = std::array{
-    "unknown", "coherence", "thrashing", "policy", "out_of_memory", "eviction"};
-template <> inline constexpr auto kWords<FatalReason> = std::array{
-    "unknown", "invalid_address", "permissions", "fault_type", "out_of_memory", "internal", "invalid_operation"};
-template <> inline constexpr auto kWords<PagingKind> = std::array{"thrashing", "throttle_start", "throttle_end", "remote_map"};
-template <> inline constexpr auto kWords<MemoryKind> = std::array{"unknown", "managed", "device", "pinned", "registered", "array"};
-template <> inline constexpr auto kWords<EndReason> = std::array{
-    "freed", "freed_on_stream", "context_destroyed", "replaced", "pool_released"};
-template <> inline constexpr auto kWords<LaunchKind> = std::array{"kernel", "memcpy", "memset", "prefetch", "graph"};
-template <> inline constexpr auto kWords<StreamKind> = std::array{
-    "blocking", "non_blocking", "legacy_default", "per_thread_default"};
-template <> inline constexpr auto kWords<SystemMemory> = std::array{"unknown", "none", "hmm", "ats"};
-template <> inline constexpr auto kWords<MappingKind> = std::array{"anonymous", "heap", "stack", "file", "inaccessible", "cuda"};
-template <> inline constexpr auto kWords<ProcessEnding> = std::array{
-    "unknown", "exited", "exited_without_cleanup", "killed", "vanished", "running"};
-template <> inline constexpr auto kWords<AdviceKind> = std::array{
+constexpr auto words_of(Source) { return std::array{"auto", "driver", "cupti", "imported"}; }
+constexpr auto words_of(Detail) { return std::array{"full", "faults", "crash"}; }
+constexpr auto words_of(Access) { return std::array{"unknown", "read", "write", "atomic", "prefetch"}; }
+constexpr auto words_of(Client) { return std::array{"unknown", "kernel", "copy_engine"}; }
+constexpr auto words_of(MigrationCause) { return std::array{
+    "unknown", "prefetch_call", "fault", "speculation", "eviction", "access_counters"}; }
+constexpr auto words_of(RemoteMapCause) { return std::array{
+    "unknown", "coherence", "thrashing", "policy", "out_of_memory", "eviction"}; }
+constexpr auto words_of(FatalReason) { return std::array{
+    "unknown", "invalid_address", "permissions", "fault_type", "out_of_memory", "internal", "invalid_operation"}; }
+constexpr auto words_of(PagingKind) { return std::array{"thrashing", "throttle_start", "throttle_end", "remote_map"}; }
+constexpr auto words_of(MemoryKind) { return std::array{"unknown", "managed", "device", "pinned", "registered", "array"}; }
+constexpr auto words_of(EndReason) { return std::array{
+    "freed", "freed_on_stream", "context_destroyed", "replaced", "pool_released"}; }
+constexpr auto words_of(LaunchKind) { return std::array{"kernel", "memcpy", "memset", "prefetch", "graph"}; }
+constexpr auto words_of(StreamKind) { return std::array{
+    "blocking", "non_blocking", "legacy_default", "per_thread_default"}; }
+constexpr auto words_of(SystemMemory) { return std::array{"unknown", "none", "hmm", "ats"}; }
+constexpr auto words_of(MappingKind) { return std::array{"anonymous", "heap", "stack", "file", "inaccessible", "cuda"}; }
+constexpr auto words_of(ProcessEnding) { return std::array{
+    "unknown", "exited", "exited_without_cleanup", "killed", "vanished", "running"}; }
+constexpr auto words_of(AdviceKind) { return std::array{
     "unknown", "set_read_mostly", "unset_read_mostly", "set_preferred_location", "unset_preferred_location",
     "set_accessed_by", "unset_accessed_by", "attach_global", "attach_host", "attach_single", "discard",
-    "allow_access", "deny_access"};
-template <> inline constexpr auto kWords<EventKind> = std::array{
+    "allow_access", "deny_access"}; }
+constexpr auto words_of(EventKind) { return std::array{
     "cpu_fault", "gpu_fault", "migration", "thrashing", "throttling", "remote_map", "fatal_fault", "launch",
-    "launch_time", "allocation"};
-template <> inline constexpr auto kWords<Coverage> = std::array{"complete", "unknown", "lossy", "not_recorded"};
-template <> inline constexpr auto kWords<DoubtKind> = std::array{
+    "launch_time", "allocation"}; }
+constexpr auto words_of(Coverage) { return std::array{"complete", "unknown", "lossy", "not_recorded"}; }
+constexpr auto words_of(DoubtKind) { return std::array{
     "unnamed_copies", "unknown_call", "nameless_work", "late_events", "untracked_pages", "crowded_gpu",
     "clocks_disagree", "unreadable_records", "missing_bytes", "window", "unrecorded_process", "unseen_process",
-    "crashed_child"};
+    "crashed_child"}; }
 // clang-format on
-
-// Values come from files, so one past the end is "unknown" rather than an error.
-template <typename Enum>
-constexpr const char* word(Enum value) {
-  const auto index = static_cast<size_t>(value);
-  return index < kWords<Enum>.size() ? kWords<Enum>[index] : "unknown";
-}
-
-template <typename Enum>
-constexpr std::optional<Enum> from_word(std::string_view text) {
-  for (size_t index = 0; index < kWords<Enum>.size(); ++index) {
-    if (text == kWords<Enum>[index]) return static_cast<Enum>(index);
-  }
-  return std::nullopt;
-}
 
 }  // namespace uvmprof::record

@@ -1,4 +1,4 @@
-uvmprof_layer(report uvmprof_store nlohmann_json::nlohmann_json)
+uvmprof_layer(report uvmprof_wording nlohmann_json::nlohmann_json)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS *.sql *.html *.css *.js)
 if(assets)
   uvmprof_embed(uvmprof_report report_files ${assets})

@@ -9,6 +9,9 @@
 #include <string_view>
 #include <type_traits>
 
+#include "base/enum_words.hpp"
+#include "base/id.hpp"
+
 struct sqlite3;
 struct sqlite3_stmt;
 
@@ -63,9 +66,13 @@ class Statement {
   void bind_at(int position, double value);
   void bind_at(int position, std::string_view value);
 
-  template <typename Value>
-  requires std::integral<Value> || std::is_enum_v<Value>
-  void bind_at(int position, Value value) { bind_at(position, static_cast<int64_t>(value)); }
+  void bind_at(int position, std::integral auto value) { bind_at(position, static_cast<int64_t>(value)); }
+  void bind_at(int position, HasWords auto value) { bind_at(position, std::string_view(word(value))); }
+
+  template <typename Table>
+  void bind_at(int position, Id<Table> id) {
+    id ? bind_at(position, id.value) : bind_at(position, std::nullopt);
+  }
 
   template <typename Value>
   void bind_at(int position, const std::optional<Value>& value) {
@@ -101,6 +108,12 @@ class Database {
   std::optional<int64_t> integer(std::string_view sql, const Values&... values) const {
     Statement statement = query(sql, values...);
     return statement.step() ? statement.optional_integer(0) : std::nullopt;
+  }
+
+  // The same of an id; none for NULL or no row.
+  template <typename RowId, typename... Values>
+  RowId id(std::string_view sql, const Values&... values) const {
+    return RowId(integer(sql, values...).value_or(0));
   }
 
   bool is_in_transaction() const;

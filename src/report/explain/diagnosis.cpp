@@ -43,7 +43,7 @@ std::string in_process(store::Catalog& catalog, int64_t process_id) {
 
 int64_t count_entries(const store::Database& database, std::string_view view) {
   return database
-      .integer(fmt::format("SELECT count(*) FROM {}", view == "findings" ? "_distinct_findings" : view))
+      .integer(fmt::format("SELECT count(*) FROM {}", view == "findings" ? "distinct_findings" : view))
       .value_or(0);
 }
 

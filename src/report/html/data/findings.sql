@@ -1,2 +1,2 @@
 SELECT id, kind, allocation_id, file, line, cost_ns, share, runs, message, fix, query
-FROM _distinct_findings ORDER BY id LIMIT 30
+FROM distinct_findings ORDER BY id LIMIT 30

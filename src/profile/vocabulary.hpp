@@ -1,0 +1,100 @@
+// The ids of a profile's rows, and the enumerations that linking adds to those of the records.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "base/id.hpp"
+#include "record/vocabulary.hpp"
+
+namespace uvmprof {
+
+using RunId = Id<struct RunTable>;
+using ProcessId = Id<struct ProcessTable>;
+using DeviceId = Id<struct DeviceTable>;
+using ContextId = Id<struct ContextTable>;
+using StreamId = Id<struct StreamTable>;
+using SiteId = Id<struct SiteTable>;
+using StackId = Id<struct StackTable>;
+using NameId = Id<struct NameTable>;
+using RangeId = Id<struct RangeTable>;
+using AllocationId = Id<struct AllocationTable>;
+using LaunchShapeId = Id<struct LaunchShapeTable>;
+using LaunchId = Id<struct LaunchTable>;
+using ArgumentSetId = Id<struct ArgumentSetTable>;
+using CandidateSetId = Id<struct CandidateSetTable>;
+using TransferShapeId = Id<struct TransferShapeTable>;
+using TransferId = Id<struct TransferTable>;
+using FaultId = Id<struct FaultTable>;
+using BatchId = Id<struct BatchTable>;
+using MigrationId = Id<struct MigrationTable>;
+using FailedCallId = Id<struct FailedCallTable>;
+using CrashId = Id<struct CrashTable>;
+using FindingId = Id<struct FindingTable>;
+
+// How a link is known, from the surest to the least sure.
+enum class Link : uint8_t { exact, inferred, sampled, ambiguous, none, not_recorded };
+constexpr auto words_of(Link) {
+  return std::array{"exact", "inferred", "sampled", "ambiguous", "none", "not_recorded"};
+}
+
+enum class LineLink : uint8_t { none, exact, approximate };
+constexpr auto words_of(LineLink) { return std::array{"none", "exact", "approximate"}; }
+
+enum class Processor : uint8_t { cpu, gpu };
+constexpr auto words_of(Processor) { return std::array{"cpu", "gpu"}; }
+
+// Who set a transfer off.
+enum class Initiator : uint8_t { unknown, gpu_fault, cpu_fault, prefetch_call, eviction, access_counters };
+constexpr auto words_of(Initiator) {
+  return std::array{"unknown", "gpu_fault", "cpu_fault", "prefetch_call", "eviction", "access_counters"};
+}
+
+enum class Direction : uint8_t { host_to_device, device_to_host, device_to_device, host_to_host };
+constexpr auto words_of(Direction) {
+  return std::array{"host_to_device", "device_to_host", "device_to_device", "host_to_host"};
+}
+
+// Why a launch was kept as a candidate for a fault, or ruled out.
+enum class LinkEvidence : uint8_t {
+  // Kept
+  only_candidate,
+  points_into,   // a parameter points into the allocation, and no rival's is nearer below the address
+  range_covers,  // a copy, memset or prefetch of that address
+  arguments_unknown,
+  may_reach_indirectly,  // the kernel has reached memory that its parameters do not name
+  touched_when_alone,    // with the same parameters, it faulted there when it ran alone
+  took_page,             // for a CPU fault: it may have taken the page from the host
+  // Ruled out
+  no_pointer,
+  unused_pointer,  // its pointer there is one that the kernel has been seen to leave untouched
+  farther_pointer,
+  untouched_when_alone,
+  not_running,  // only within the clocks' tolerance of the time at which the fault was raised
+};
+constexpr auto words_of(LinkEvidence) {
+  return std::array{"only_candidate",    "points_into",          "range_covers",
+                    "arguments_unknown", "may_reach_indirectly", "touched_when_alone",
+                    "took_page",         "no_pointer",           "unused_pointer",
+                    "farther_pointer",   "untouched_when_alone", "not_running"};
+}
+
+// The states of the view `coverage`.
+enum class CoverageState : uint8_t { not_recorded, lossy, unknown, windowed, complete };
+constexpr auto words_of(CoverageState) {
+  return std::array{"not_recorded", "lossy", "unknown", "windowed", "complete"};
+}
+
+// Whether a row of `totals` has an owner, and if not, why.
+enum class Ownership : uint8_t { linked, unknown, ambiguous, sampled, none, not_recorded, others };
+constexpr auto words_of(Ownership) {
+  return std::array{"linked", "unknown", "ambiguous", "sampled", "none", "not_recorded", "others"};
+}
+
+}  // namespace uvmprof
+
+template <typename Table>
+struct fmt::formatter<uvmprof::Id<Table>> : fmt::formatter<int64_t> {
+  auto format(uvmprof::Id<Table> id, fmt::format_context& context) const {
+    return fmt::formatter<int64_t>::format(id.value, context);
+  }
+};

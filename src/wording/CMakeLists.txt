@@ -1,0 +1,1 @@
+uvmprof_layer(wording uvmprof_profile)
