@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "analysis/crash/crashes.hpp"
 #include "shown.hpp"
 
 namespace uvmprof::test {
@@ -13,7 +14,7 @@ inline constexpr uint64_t kData = buffer(20);
 inline constexpr const char* kWrite = "write_at(int*, unsigned long)";
 
 // Buffers are made in the first 100 us, kernels are called from 200 us on, and things go wrong at 5 ms.
-class Crash : public Scenario {
+class CrashScenario : public Scenario {
  public:
   using Scenario::Scenario;
 
@@ -62,16 +63,32 @@ class Crash : public Scenario {
   }
   std::string warnings() const { return rows(profile(), "SELECT kind, repeats FROM warnings"); }
   std::string shown() const { return diagnosis(profile()); }
+
+  analysis::crash::CrashesAndWarnings found() const {
+    const store::Database database = profile();
+    profile::Catalog catalog(database);
+    return analysis::crash::find_crashes(catalog);
+  }
+  profile::Crash crash() const { return found().crashes.at(0); }
+
+  template <typename Facts>
+  Facts verdict_facts() const {
+    return std::get<Facts>(crash().verdict.facts);
+  }
+  template <typename Facts>
+  Facts warning_facts(size_t index = 0) const {
+    return std::get<Facts>(found().warnings.at(index).facts);
+  }
 };
 
-inline Crash with_data(const Scenario::Setup& setup = {}, MemoryKind kind = MemoryKind::managed) {
-  Crash run(setup);
+inline CrashScenario with_data(const Scenario::Setup& setup = {}, MemoryKind kind = MemoryKind::managed) {
+  CrashScenario run(setup);
   run.allocate(10, "data", kData, 4 * MiB, 10, kind);
   return run;
 }
 
-inline Crash with_mappings(const char* api) {
-  Crash run;
+inline CrashScenario with_mappings(const char* api) {
+  CrashScenario run;
   for (const uint64_t address : {kData, kData + 2 * MiB}) {
     run.add(Allocate{.time_ns = 10'000,
                      .address = address,

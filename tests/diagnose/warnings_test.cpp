@@ -3,8 +3,10 @@
 namespace uvmprof::test {
 namespace {
 
+using Flaw = profile::BadArgument::Flaw;
+
 TEST(Warnings, ARejectedLaunchGivesItsGridAndBlock) {
-  Crash run;
+  CrashScenario run;
   const Work work{
       .name = run.text("fill(int*)"), .stack = run.at_line(50), .grid = {8, 2, 1}, .block = {2048, 1, 1}};
   run.add(Execution{.correlation = 900, .stream = 7, .outcome = Outcome::rejected});
@@ -14,11 +16,13 @@ TEST(Warnings, ARejectedLaunchGivesItsGridAndBlock) {
   EXPECT_EQ(run.verdict(), "");
   EXPECT_TRUE(says(run.shown(),
                    {"rejected_launch", "`fill` never ran", "grid 8x2, block 2048", "at most 1,024 threads"}));
+  EXPECT_EQ(run.warning_facts<profile::RejectedLaunch>().broken_limit,
+            profile::RejectedLaunch::Limit::block_threads);
 }
 
 TEST(Warnings, AFailedPrefetchBlamesTheOrdinalOrThePlatform) {
   const auto shown_for = [](bool demand_paging, uint64_t device) {
-    Crash run = with_data({.demand_paging = demand_paging});
+    CrashScenario run = with_data({.demand_paging = demand_paging});
     run.fail(100, "cudaMemPrefetchAsync", 101, 60,
              {run.pointer("address", kData), run.number("bytes", MiB), run.number("device", device)});
     return run.shown();
@@ -28,7 +32,7 @@ TEST(Warnings, AFailedPrefetchBlamesTheOrdinalOrThePlatform) {
 }
 
 TEST(Warnings, ACopyPastTheEndAndADoubleFree) {
-  Crash run = with_data();
+  CrashScenario run = with_data();
   run.fail(50, "cudaMemset", 1, 35,
            {run.pointer("destination", kData + 4 * MiB - 8), run.number("bytes", 9)});
   run.free(100, kData);
@@ -36,16 +40,38 @@ TEST(Warnings, ACopyPastTheEndAndADoubleFree) {
   run.end(200, ProcessEnding::exited, 1);
   EXPECT_TRUE(says(run.shown(),
                    {"no crash, 2 warnings", "has 8 bytes from there on, not the 9", "which had been freed"}));
+  const profile::BadArgument destination = run.warning_facts<profile::RejectedCall>(0).arguments.at(0);
+  EXPECT_EQ(destination.flaw, Flaw::too_short);
+  EXPECT_EQ(destination.available, 8);
+  EXPECT_EQ(run.warning_facts<profile::RejectedCall>(1).arguments.at(0).flaw, Flaw::dangling);
+}
+
+TEST(Warnings, EachFlawOfAnArgumentIsToldApart) {
+  const auto flaws = [](const char* api, uint64_t address, uint64_t device = 0, uint64_t pointee = 0) {
+    CrashScenario run = with_data({}, MemoryKind::device);
+    run.fail(100, api, 101, 60, {run.pointer("address", address, pointee), run.number("device", device)});
+    const auto call = run.warning_facts<profile::RejectedCall>();
+    std::vector<Flaw> found;
+    for (const profile::BadArgument& bad : call.arguments) found.push_back(bad.flaw);
+    return found;
+  };
+  constexpr uint64_t kOnHost = 0x5555'0000'0000;
+  EXPECT_EQ(flaws("cudaFree", kData + 8), std::vector{Flaw::not_at_start});
+  EXPECT_EQ(flaws("cudaMemAdvise", kData), std::vector{Flaw::not_managed});
+  EXPECT_EQ(flaws("cudaMemAdvise", 0), std::vector{Flaw::null});
+  EXPECT_EQ(flaws("cudaMemAdvise", kOnHost), std::vector{Flaw::unallocated});
+  EXPECT_EQ(flaws("cudaMemAdvise", kOnHost, 3), std::vector{Flaw::no_such_device});
+  EXPECT_EQ(flaws("cudaMemAdvise", kOnHost, 0, kData), std::vector{Flaw::address_of_pointer});
 }
 
 TEST(Warnings, ADanglingArgumentWhenNothingCrashed) {
-  Crash run = with_data();
+  CrashScenario run = with_data();
   run.allocate(20, "next", kData + 4 * MiB, MiB);
   run.free(30, kData + 4 * MiB);
-  Crash with_end_pointer = run;
+  CrashScenario with_end_pointer = run;
   with_end_pointer.launch(Kernel{.start_us = 200, .end_us = 210, .arguments = {kData, kData + 4 * MiB}});
   EXPECT_EQ(with_end_pointer.warnings(), "");
-  Crash crashing = run;
+  CrashScenario crashing = run;
   crashing.queue(200, {kData + 4 * MiB});
   crashing.queue(210, {kData});
   crashing.gpu_dies_at(kData + 4 * MiB);
@@ -55,13 +81,15 @@ TEST(Warnings, ADanglingArgumentWhenNothingCrashed) {
   run.end(500);
   EXPECT_EQ(run.verdict(), "");
   EXPECT_EQ(run.warnings(), "dangling_argument,3");
+  EXPECT_EQ(run.warning_facts<profile::DanglingArgument>().address, kData + 4 * MiB + 8);
 }
 
 TEST(Warnings, ACopyMaySpanMappingsThatLieSideBySide) {
   for (const auto& [bytes, is_too_long] : {std::pair{4 * MiB, false}, {5 * MiB, true}}) {
-    Crash run = with_mappings("cuMemMap");
+    CrashScenario run = with_mappings("cuMemMap");
     run.fail(100, "cudaMemcpy", 1, 70, {run.pointer("destination", kData), run.number("bytes", bytes)});
     EXPECT_EQ(static_cast<bool>(says(run.shown(), {"Correct the size"})), is_too_long);
+    EXPECT_EQ(run.warning_facts<profile::RejectedCall>().arguments.size(), is_too_long ? 1 : 0);
   }
 }
 

@@ -1,179 +1,153 @@
 #include "analysis/crash/crashes.hpp"
 
-#include <algorithm>
 #include <set>
 
-#include "analysis/crash/verdict.hpp"
-#include "analysis/crash/warnings.hpp"
+#include "analysis/crash/context.hpp"
 #include "analysis/files.hpp"
-#include "base/readable.hpp"
-#include "store/named_row.hpp"
-#include "store/phrases.hpp"
+#include "profile/crash_tables.hpp"
+#include "wording/crash.hpp"
 
 namespace uvmprof::analysis::crash {
 namespace {
 
-using store::id_or_null;
-
 // Each costs a pass over the allocations. The view failed_calls still has them all.
 constexpr size_t kMostCallsExplained = 50;
+// More would make the command too long to read.
+constexpr size_t kMostSanitizerKernels = 6;
 
-std::string_view word(Evidence evidence) {
-  constexpr std::array kWords{"fatal_fault", "signal", "ordinary_fault", "failed_call", "exit_status"};
-  return kWords.at(static_cast<size_t>(evidence));
-}
-
-int64_t echoes(const Scene& scene) {
-  if (!scene.failure.first_report) return 0;
-  int64_t reports = 0;
-  for (const FailedCall& call : scene.calls) {
-    if (call.code == scene.failure.first_report->code) reports += call.repeats;
-  }
-  return std::max<int64_t>(reports - 1, 0);
-}
-
-std::vector<std::string> gpu_report_lines(const Scene& scene) {
-  const std::optional<FailedCall>& call = scene.failure.first_report;
-  if (!call) return {"No CUDA call reported the error before the process ended."};
-  const int64_t later = echoes(scene);
-  return {fmt::format("CUDA reported it only later, as {} from {}{}{}.", call->error_text(), call->api,
-                      call->site_id != 0 ? " at " + place_text(scene.catalog, call->site_id) : "",
-                      later > 0 ? ", and " + counted(later, "more call") + " echoed it" : ""),
-          scene.failure.evidence == Evidence::ordinary_fault
-              ? "This is weaker evidence than a fatal fault: the address is that of the last ordinary fault "
-                "outside "
-                "every allocation. `--source driver` records the fatal one."
-              : ""};
-}
-
-std::string message(const Scene& scene, const Verdict& verdict) {
-  std::vector<std::string> lines{verdict.headline};
-  append(lines, verdict.facts);
-  const Failure& failure = scene.failure;
-  if (!failure.on_gpu && failure.evidence != Evidence::failed_call) {
-    lines.push_back(source_line(scene.catalog, "Accessed", failure.site_id, failure.stack_id));
-  }
-  if (failure.on_gpu || !verdict.suspects.empty()) append(lines, suspect_lines(scene, verdict.suspects));
-  if (failure.on_gpu) append(lines, gpu_report_lines(scene));
-  return store::joined_lines(lines);
-}
-
-// The value that all the suspects have, or 0.
-int64_t shared_by(const Scene& scene, const Verdict& verdict, int64_t store::Launch::*member) {
-  std::set<int64_t> values;
-  for (const Suspect& suspect : verdict.suspects)
-    values.insert(scene.catalog.launch(suspect.like_id).*member);
-  return values.size() == 1 ? *values.begin() : 0;
-}
-
-std::string_view launch_link(const Scene& scene, const Verdict& verdict) {
-  if (verdict.suspects.size() != 1) return verdict.suspects.empty() ? "none" : "ambiguous";
-  return scene.suspects.size() == 1 ? "exact" : "inferred";
-}
-
-void save_crash(const Scene& scene, const Verdict& verdict) {
-  const Failure& failure = scene.failure;
-  const store::Database& database = scene.database();
-  database.prepare("INSERT INTO _crashes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-      .run(
-          scene.process.id, verdict.word, word(failure.evidence), failure.time_ns,
-          std::string_view(failure.on_gpu ? "gpu" : "cpu"), failure.access, failure.address,
-          id_or_null(verdict.allocation_id),
-          id_or_null(verdict.suspects.size() == 1 ? verdict.suspects[0].launch_id : 0),
-          launch_link(scene, verdict), id_or_null(shared_by(scene, verdict, &store::Launch::stream_id)),
-          id_or_null(failure.on_gpu ? shared_by(scene, verdict, &store::Launch::site_id) : failure.site_id),
-          id_or_null(failure.first_report ? failure.first_report->id : 0), echoes(scene),
-          message(scene, verdict), verdict.fix,
-          verdict.sanitizer_helps ? std::optional(sanitizer_command(scene, verdict.suspects)) : std::nullopt);
-  const std::optional<int64_t> crash_id = database.integer("SELECT last_insert_rowid()");
-  store::Statement insert = database.prepare("INSERT INTO _crash_suspects VALUES (?, ?)");
-  for (const Suspect& suspect : verdict.suspects) insert.run(crash_id, suspect.launch_id);
-}
-
-std::vector<Warning> call_warnings(const Scene& scene, int64_t until_ns) {
+std::vector<Warning> call_warnings(const CrashContext& context, int64_t until_ns) {
   std::vector<Warning> warnings;
-  for (const FailedCall& call : scene.calls) {
+  for (const FailedCall& call : context.calls) {
     if (call.time_ns > until_ns || warnings.size() == kMostCallsExplained) break;
-    if (std::optional<Warning> warning = explain_failed_call(scene, call))
-      warnings.push_back(std::move(*warning));
+    if (std::optional<Warning> warning = judge_failed_call(context, call)) warnings.push_back(*warning);
   }
   return warnings;
 }
 
-// A refused allocation or a stale pointer is the crash if the process then did nothing more, and did not end
-// well.
-std::optional<Verdict> judge_last_call(Scene& scene, const std::vector<Warning>& warnings) {
-  const store::Process& process = scene.process;
-  if (warnings.empty() || process.exit_code == 0 || process.end_reason == "running") return std::nullopt;
-  const int64_t work_ns = last_work_ns(scene);
+// Destructors that free again after a reset are common and harmless, so a free is no use of the pointer.
+const BadArgument* used_dangling_pointer(const Warning& warning) {
+  const auto* call = std::get_if<RejectedCall>(&warning.facts);
+  if (call == nullptr || warning.call.api_contains("Free")) return nullptr;
+  const auto found = std::ranges::find(call->arguments.rbegin(), call->arguments.rend(),
+                                       BadArgument::Flaw::dangling, &BadArgument::flaw);
+  return found == call->arguments.rend() ? nullptr : &*found;
+}
+
+// A refused allocation or a dangling pointer is the crash if the process then did nothing more, and failed.
+std::optional<Verdict> judge_last_call(CrashContext& context, const std::vector<Warning>& warnings) {
+  const Process& process = context.process;
+  const bool is_running = process.end_reason == record::ProcessEnding::running;
+  if (warnings.empty() || process.exit_code == 0 || is_running) return std::nullopt;
+  const int64_t work_ns = context.last_work_ns();
   for (const Warning& warning : warnings) {
-    const FailedCall& call = *std::ranges::find(scene.calls, warning.failed_call_id, &FailedCall::id);
-    // Destructors that free again after a reset are common, and harmless.
-    const bool is_stale_use = warning.stale_address && call.api.find("Free") == std::string::npos;
-    if (call.time_ns < work_ns || !(call.is_out_of_memory() || is_stale_use)) continue;
-    scene.failure = {.evidence = Evidence::failed_call,
-                     .time_ns = call.time_ns,
-                     .address = warning.stale_address,
-                     .site_id = call.site_id,
-                     .first_report = call};
-    if (!is_stale_use) return refused_allocation(scene, call);
-    Verdict verdict = use_after_end(scene, warning.allocation_id, {});
-    verdict.facts.push_back(
-        source_line(scene.catalog, "Passed to " + call.api + ", which failed,", call.site_id));
-    return verdict;
+    const auto* refusal = std::get_if<RefusedAllocation>(&warning.facts);
+    const BadArgument* pointer = used_dangling_pointer(warning);
+    if (warning.time_ns < work_ns || (refusal == nullptr && pointer == nullptr)) continue;
+    context.failure = {.evidence = CrashEvidence::failed_call,
+                       .time_ns = warning.time_ns,
+                       .site_id = warning.site_id,
+                       .first_report = warning.call};
+    if (refusal != nullptr) return Verdict{OutOfMemory{.refusal = *refusal}};
+    context.failure.address = pointer->value;
+    return Verdict{use_after_end(context.catalog.allocation(pointer->allocation_id)), pointer->allocation_id};
   }
   return std::nullopt;
 }
 
-Verdict judge(const Scene& scene) {
-  if (!scene.failure.address) return judge_without_address(scene);
-  return scene.failure.on_gpu ? judge_gpu_access(scene) : judge_host_access(scene);
+int64_t repeated_errors(const CrashContext& context) {
+  const FailedCall& first = context.failure.first_report;
+  int64_t reports = 0;
+  for (const FailedCall& call : context.calls) {
+    if (first.id && call.code == first.code) reports += call.repeats;
+  }
+  return std::max<int64_t>(reports - 1, 0);
 }
 
-void examine(store::Catalog& catalog, int64_t process_id, std::vector<Warning>& all_warnings) {
-  Scene scene{catalog, catalog.process(process_id), failed_calls(catalog.database(), process_id)};
-  const std::optional<Failure> failure = first_failure(scene);
-  const std::vector<Warning> warnings = call_warnings(scene, failure ? failure->time_ns : INT64_MAX);
-  all_warnings.insert(all_warnings.end(), warnings.begin(), warnings.end());
+SanitizerFilter sanitizer_filter(const CrashContext& context, const std::vector<Suspect>& suspects) {
+  std::set<std::string_view> symbols;
+  for (const Suspect& suspect : suspects) {
+    const Launch& launch = context.catalog.launch(suspect.first_alike_id);
+    symbols.insert(launch.symbol.empty() ? launch.name : launch.symbol);
+    if (!launch.is_kernel() || symbols.size() > kMostSanitizerKernels) return {};
+  }
+  SanitizerFilter filter;
+  // compute-sanitizer counts the launches that pass its filter from the start of the program, so all of them
+  // must have been recorded.
+  if (symbols.size() == 1 && context.process.alone && context.process.detail != record::Detail::crash) {
+    store::Query<SanitizerFilter> window(context.database(), analysis_file("crash/launch_window.sql"));
+    filter = window.bind(suspects.front().launch_id, suspects.back().launch_id).first().value_or(filter);
+  }
+  filter.symbols = {symbols.begin(), symbols.end()};
+  return filter;
+}
+
+// Whether a warning would only say again what the crash says.
+bool is_covered_by(const Crash& crash, const Warning& warning) {
+  if (warning.process_id != crash.process_id) return false;
+  if (!warning.call.id) return warning.allocation_id == crash.verdict.allocation_id;
+  if (warning.call.id == crash.failure.first_report.id) return true;
+  const auto* refusal = std::get_if<RefusedAllocation>(&warning.facts);
+  const auto* fatal = std::get_if<OutOfMemory>(&crash.verdict.facts);
+  return refusal != nullptr && fatal != nullptr && fatal->refusal &&
+         refusal->call.api == fatal->refusal->call.api && refusal->bytes == fatal->refusal->bytes;
+}
+
+void examine(Catalog& catalog, ProcessId id, CrashesAndWarnings& found) {
+  const store::Database& database = catalog.database();
+  CrashContext context{catalog, catalog.process(id),
+                       store::rows<Device>(database, "SELECT * FROM devices WHERE process_id = ?", id).all(),
+                       failed_calls(database, id)};
+  const std::optional<Failure> failure = context.first_failure();
+  const std::vector<Warning> warnings = call_warnings(context, failure ? failure->time_ns : INT64_MAX);
+  found.warnings.insert(found.warnings.end(), warnings.begin(), warnings.end());
 
   std::optional<Verdict> verdict;
   if (failure) {
-    scene.failure = *failure;
-    scene.suspects = unfinished_launches(scene);
-    verdict = judge(scene);
+    context.failure = *failure;
+    context.suspects = unfinished_launches(database, id, *failure);
+    verdict = failure->on_gpu() ? judge_gpu_failure(context) : judge_host_failure(context);
   } else {
-    verdict = judge_last_call(scene, warnings);
+    verdict = judge_last_call(context, warnings);
   }
   if (!verdict) return;
-  save_crash(scene, *verdict);
-  std::erase_if(all_warnings, [&](const Warning& warning) {
-    const bool same_buffer = warning.allocation_id != 0 && warning.allocation_id == verdict->allocation_id;
-    return warning.process_id == process_id &&
-           (warning.lines[0] == verdict->headline || (same_buffer && warning.kind == "dangling_argument") ||
-            (scene.failure.first_report && warning.failed_call_id == scene.failure.first_report->id));
-  });
+  Crash crash{id, context.failure, *verdict, std::ssize(context.suspects), repeated_errors(context)};
+  if (verdict->sanitizer_helps) crash.sanitizer = sanitizer_filter(context, verdict->suspects);
+  std::erase_if(found.warnings, [&](const Warning& warning) { return is_covered_by(crash, warning); });
+  found.crashes.push_back(std::move(crash));
 }
 
 }  // namespace
 
-void explain_crashes(store::Database& database) {
-  database.execute("DELETE FROM _crashes; DELETE FROM _crash_suspects; DELETE FROM _warnings");
-  store::Catalog catalog(database);
-  std::vector<Warning> warnings = dangling_arguments(catalog);
-  store::for_each_row(
-      database.query(analysis_file("crash/troubled_processes.sql")),
-      [&](const store::NamedRow& row) { examine(catalog, row.integer("process_id"), warnings); });
-
-  std::ranges::stable_sort(
-      warnings, {}, [](const Warning& warning) { return std::pair(warning.process_id, warning.time_ns); });
-  store::Statement insert =
-      database.prepare("INSERT INTO _warnings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-  for (const Warning& warning : warnings) {
-    insert.run(warning.process_id, warning.kind, warning.time_ns, warning.repeats,
-               id_or_null(warning.allocation_id), id_or_null(warning.launch_id),
-               id_or_null(warning.failed_call_id), id_or_null(warning.site_id),
-               store::joined_lines(warning.lines), warning.fix);
+CrashesAndWarnings find_crashes(Catalog& catalog) {
+  CrashesAndWarnings found;
+  for (const DanglingArgument& argument : dangling_arguments(catalog.database())) {
+    const Launch& launch = catalog.launch(argument.launch_id);
+    found.warnings.push_back({.facts = argument,
+                              .process_id = launch.process_id,
+                              .time_ns = launch.call_ns,
+                              .repeats = argument.launches,
+                              .allocation_id = argument.allocation_id,
+                              .launch_id = launch.id,
+                              .site_id = launch.site_id});
   }
+  struct Troubled {
+    ProcessId process_id;
+    UVMPROF_COLUMNS(process_id)
+  };
+  const std::string_view sql = analysis_file("crash/troubled_processes.sql");
+  for (const auto [id] : store::rows<Troubled>(catalog.database(), sql)) examine(catalog, id, found);
+  std::ranges::stable_sort(found.warnings, {}, [](const Warning& warning) {
+    return std::pair(warning.process_id, warning.time_ns);
+  });
+  return found;
+}
+
+void explain_crashes(store::Database& database) {
+  delete_crashes_and_warnings(database);
+  Catalog catalog(database);
+  const CrashesAndWarnings found = find_crashes(catalog);
+  for (const Crash& crash : found.crashes) save(catalog, crash, wording::explain(catalog, crash));
+  for (const Warning& warning : found.warnings) save(catalog, warning, wording::explain(catalog, warning));
 }
 
 }  // namespace uvmprof::analysis::crash

@@ -1,5 +1,5 @@
 -- The GPUs that process ?1 used, and whether each had a fatal fault.
-SELECT id, ordinal, name, id IN (SELECT device_id FROM _fatal_faults) AS failed
-FROM _devices
-WHERE process_id = ?1 AND (failed OR id IN (SELECT device_id FROM _launch_shapes))
+SELECT id, id IN (SELECT device_id FROM fatal_faults) AS failed
+FROM devices
+WHERE process_id = ?1 AND (failed OR id IN (SELECT device_id FROM launches))
 ORDER BY ordinal;

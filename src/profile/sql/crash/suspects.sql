@@ -1,6 +1,6 @@
 -- The launches of process ?1 that could have been running at time ?2, on device ?3 if that is known.
 -- CUDA checks a copy's range, so a copy is a suspect only if that range meets the bytes from ?4 to ?5.
-SELECT l.id, l.shape_id, l.argument_set_id
+SELECT l.id AS launch_id, min(l.id) OVER (PARTITION BY l.shape_id, l.argument_set_id) AS first_alike_id
 FROM _launches l
 CROSS JOIN _launch_shapes h ON h.id = l.shape_id
 LEFT JOIN _streams t ON t.id = h.stream_id

@@ -1,0 +1,90 @@
+// What was recorded of a process's failure, before any verdict on it.
+#pragma once
+
+#include <algorithm>
+
+#include "profile/catalog.hpp"
+
+namespace uvmprof::profile {
+
+// The CUDA errors that the analysis tells apart.
+inline constexpr int64_t kOutOfMemory = 2;
+inline constexpr int64_t kShuttingDown = 4;
+inline constexpr int64_t kInvalidDevice = 101;
+inline constexpr int64_t kIllegalAddress = 700;
+inline constexpr int64_t kMisalignedAddress = 716;
+inline constexpr int64_t kInvalidAddressSpace = 717;
+
+struct FailedCall {
+  FailedCallId id;
+  int64_t time_ns = 0;
+  std::string api, error;
+  int64_t code = 0;
+  int64_t repeats = 0;
+  SiteId site_id;
+  LaunchId launch_id;
+  UVMPROF_COLUMNS(id, time_ns, api, error, code, repeats, site_id, launch_id)
+
+  bool is_sticky() const { return record::is_sticky_error(code); }
+  bool api_contains(std::string_view part) const { return api.find(part) != std::string::npos; }
+};
+
+struct HostMapping {
+  int64_t start_address = 0;
+  record::MappingKind kind{};
+  std::string path;
+  UVMPROF_COLUMNS(start_address, kind, path)
+
+  bool is_ordinary_memory() const {
+    return kind != record::MappingKind::cuda && kind != record::MappingKind::inaccessible;
+  }
+};
+
+enum class CrashEvidence : uint8_t { fatal_fault, signal, ordinary_fault, failed_call, exit_status };
+constexpr auto words_of(CrashEvidence) {
+  return std::array{"fatal_fault", "signal", "ordinary_fault", "failed_call", "exit_status"};
+}
+
+// The first error that a process, or its GPU context, did not survive. A fault is read straight into one.
+struct Failure {
+  CrashEvidence evidence{};
+  int64_t time_ns = 0;
+  Processor processor = Processor::cpu;
+  std::optional<int64_t> address;
+  int64_t span_bytes = 1;  // a fault gives only the page
+  record::Access access{};
+  record::FatalReason reason{};
+  int64_t fault_type = 0;
+  DeviceId device_id;
+  SiteId site_id;  // of a host access
+  StackId stack_id;
+  FailedCall first_report;  // has no id if no call reported the error
+  UVMPROF_COLUMNS(evidence, time_ns, processor, address, access, reason, fault_type, device_id)
+
+  bool on_gpu() const { return processor == Processor::gpu; }
+  // A wild address can be any 64 bits.
+  int64_t end() const { return std::min(address.value_or(0), INT64_MAX - span_bytes) + span_bytes; }
+};
+
+// A launch that had been made and was not known to have finished.
+struct Suspect {
+  LaunchId launch_id;
+  LaunchId first_alike_id;  // the first suspect from the same place, with the same stream and pointers
+  UVMPROF_COLUMNS(launch_id, first_alike_id)
+};
+
+// The value that the launches of all the suspects have, or else an empty one.
+template <typename Value>
+Value shared_by(Catalog& catalog, const std::vector<Suspect>& suspects, Value Launch::*member) {
+  const auto value_of = [&](const Suspect& suspect) {
+    return catalog.launch(suspect.first_alike_id).*member;
+  };
+  const bool differ = std::ranges::adjacent_find(suspects, std::not_equal_to(), value_of) != suspects.end();
+  return suspects.empty() || differ ? Value() : value_of(suspects[0]);
+}
+
+struct KernelArgument : Argument {
+  LaunchId launch_id;
+};
+
+}  // namespace uvmprof::profile
