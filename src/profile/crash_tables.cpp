@@ -93,24 +93,24 @@ void delete_crashes_and_warnings(store::Database& database) {
 void save(Catalog& catalog, const Crash& crash, const Explanation& text) {
   const Failure& failure = crash.failure;
   const std::vector<Suspect>& suspects = crash.verdict.suspects;
-  const CrashRow row{
-      .process_id = crash.process_id,
-      .verdict = crash.verdict.kind(),
-      .evidence = failure.evidence,
-      .time_ns = failure.time_ns,
-      .processor = failure.processor,
-      .access = failure.access,
-      .address = failure.address,
-      .allocation_id = crash.verdict.allocation_id,
-      .launch_id = suspects.size() == 1 ? suspects[0].launch_id : LaunchId(),
-      .launch_link = launch_link(crash),
-      .stream_id = shared_by(catalog, suspects, &Launch::stream_id),
-      .site_id = failure.on_gpu() ? shared_by(catalog, suspects, &Launch::site_id) : failure.site_id,
-      .failed_call_id = failure.first_report.id,
-      .echoes = crash.repeated_errors,
-      .message = text.message,
-      .fix = text.fix,
-      .sanitizer_command = text.sanitizer_command};
+  const SiteId launch_site_id = shared_by(catalog, suspects, &Launch::site_id).value_or(SiteId());
+  const CrashRow row{.process_id = crash.process_id,
+                     .verdict = crash.verdict.kind(),
+                     .evidence = failure.evidence,
+                     .time_ns = failure.time_ns,
+                     .processor = failure.processor,
+                     .access = failure.access,
+                     .address = failure.address,
+                     .allocation_id = crash.verdict.allocation_id,
+                     .launch_id = suspects.size() == 1 ? suspects[0].launch_id : LaunchId(),
+                     .launch_link = launch_link(crash),
+                     .stream_id = shared_by(catalog, suspects, &Launch::stream_id).value_or(StreamId()),
+                     .site_id = failure.on_gpu() ? launch_site_id : failure.site_id,
+                     .failed_call_id = failure.first_report.id,
+                     .echoes = crash.repeated_errors,
+                     .message = text.message,
+                     .fix = text.fix,
+                     .sanitizer_command = text.sanitizer_command};
   const CrashId crash_id(store::insert(catalog.database(), row));
   // There can be very many suspects, so their statement is prepared once.
   store::Statement insert =

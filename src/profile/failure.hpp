@@ -73,14 +73,15 @@ struct Suspect {
   UVMPROF_COLUMNS(launch_id, first_alike_id)
 };
 
-// The value that the launches of all the suspects have, or else an empty one.
+// The value that the launches of all the suspects have, if they agree.
 template <typename Value>
-Value shared_by(Catalog& catalog, const std::vector<Suspect>& suspects, Value Launch::*member) {
+std::optional<Value> shared_by(Catalog& catalog, const std::vector<Suspect>& suspects,
+                               Value Launch::*member) {
   const auto value_of = [&](const Suspect& suspect) {
     return catalog.launch(suspect.first_alike_id).*member;
   };
   const bool differ = std::ranges::adjacent_find(suspects, std::not_equal_to(), value_of) != suspects.end();
-  return suspects.empty() || differ ? Value() : value_of(suspects[0]);
+  return suspects.empty() || differ ? std::nullopt : std::optional(value_of(suspects[0]));
 }
 
 struct KernelArgument : Argument {

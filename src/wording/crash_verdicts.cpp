@@ -62,8 +62,7 @@ struct VerdictWriter : Draft {
   // "Kernel `scale`", "A kernel", "The host"
   std::string culprit() const {
     if (!failure.on_gpu()) return "The host";
-    const bool one_kernel =
-        verdict.suspects.size() == 1 || !shared_by(catalog, verdict.suspects, &Launch::name).empty();
+    const bool one_kernel = shared_by(catalog, verdict.suspects, &Launch::name).has_value();
     return capitalized(launch_name(catalog, one_kernel ? verdict.suspects[0].launch_id : LaunchId()));
   }
 

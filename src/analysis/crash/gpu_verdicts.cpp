@@ -125,7 +125,7 @@ Verdict unknown_address(const CrashContext& context) {
   const Arguments bad = arguments_where(context, [&](const KernelArgument& argument) {
     return argument.dangling || (is_unallocated(context, argument) && !argument.is_inside_struct());
   });
-  const bool all_read = shared_by(context.catalog, context.suspects, &Launch::arguments_known);
+  const bool all_read = shared_by(context.catalog, context.suspects, &Launch::arguments_known) == true;
   facts.arguments = !all_read ? unreadable : bad.empty() ? all_valid : one_bad_elsewhere;
   if (facts.arguments == one_bad_elsewhere) verdict.argument = bad[0];
   const Arguments near = buffers_within(context, kBlockBytes, 0);
