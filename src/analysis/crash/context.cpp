@@ -11,7 +11,8 @@ namespace {
 using record::ProcessEnding;
 
 bool died_of_bad_access(const Process& process) {
-  return process.signal == SIGSEGV || process.signal == SIGBUS;
+  const int64_t signal = process.signal.value_or(0);
+  return signal == SIGSEGV || signal == SIGBUS;
 }
 
 // Garbage collectors and the like take these signals and go on, while a crash handler reports and exits.
