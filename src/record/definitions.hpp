@@ -24,11 +24,13 @@ using Uuid = std::array<uint8_t, 16>;
 
 struct Text {
   using Tail = char;
+  static constexpr uint32_t kFirstBytes = 4;
   TextId id;
 };
 
 struct Fact {
   using Tail = char;
+  static constexpr uint32_t kFirstBytes = 1;
   FactKey key;
 };
 
@@ -61,6 +63,7 @@ struct Module {
 // Return addresses, innermost first.
 struct Stack {
   using Tail = uint64_t;
+  static constexpr uint32_t kFirstBytes = 8;
   StackId id;
   uint32_t padding;
 };
@@ -76,6 +79,7 @@ struct NamedFrame {
 // into `native`, if there is one.
 struct NamedStack {
   using Tail = NamedFrame;
+  static constexpr uint32_t kFirstBytes = 8;
   StackId id;
   StackId native;
 };

@@ -48,6 +48,7 @@ struct ContextDestroyed {
 // Stamped on entry to the call.
 struct Launch {
   using Tail = Argument;
+  static constexpr uint32_t kFirstBytes = 104;
   int64_t time_ns;
   Work work;
   uint32_t correlation;
@@ -61,6 +62,7 @@ struct Launch {
 // Sets, from this time on, what a node of an executable graph does.
 struct GraphNode {
   using Tail = Argument;
+  static constexpr uint32_t kFirstBytes = 96;
   int64_t time_ns;
   uint64_t node;
   Work work;
@@ -220,6 +222,7 @@ struct FatalFault {
 // The last SIGSEGV or SIGBUS. The tail is its stack: the faulting instruction, then return addresses.
 struct Signal {
   using Tail = uint64_t;
+  static constexpr uint32_t kFirstBytes = 32;
   int64_t time_ns;
   uint64_t address;
   uint32_t thread;
@@ -238,6 +241,7 @@ struct CallArgument {
 
 struct CallFailed {
   using Tail = CallArgument;
+  static constexpr uint32_t kFirstBytes = 32;
   int64_t time_ns;
   TextId api;
   TextId error;

@@ -49,4 +49,6 @@ struct Status {
   std::array<uint64_t, 48> signal_stack;
 };
 
+static_assert(sizeof(SegmentHeader) == 16 && sizeof(Status) == 440);
+
 }  // namespace uvmprof::record

@@ -5,6 +5,7 @@
 // takes effect on arrival, and must arrive before the first event that refers to it.
 //
 // Layouts and type numbers are the journal format. Padding is spelled out, so no stray byte is written.
+// sizes.hpp says how a record may grow.
 #pragma once
 
 #include <tuple>
@@ -28,6 +29,7 @@ concept Event = requires(Record record) {
   record.time_ns;
 };
 
+// Such a record is followed by any number of `Tail`s. `kFirstBytes` is its size when its type was introduced.
 template <typename Record>
 concept HasTail = requires {
   typename Record::Tail;
