@@ -31,7 +31,7 @@ store::Database record_self_test(record::Source source) {
   store::Database database(":memory:", store::Database::Mode::read_write);
   store::create_schema(database);
   run::Program program;
-  const Journal journal(std::nullopt);
+  const run::JournalDirectory journal(std::nullopt);
   record_run({.command = {run::private_file("self_test")}, .settings = {.source = source}}, journal, program,
              database);
   journal.remove();
@@ -82,7 +82,7 @@ int doctor(const Arguments& /*arguments*/) {
     return run::collector_path();
   });
   const bool has_journal = passes("Journal", [] {
-    Journal(std::nullopt).remove();
+    run::JournalDirectory(std::nullopt).remove();
     return "in " + temporary_directory();
   });
   bool can_record = false;

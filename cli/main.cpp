@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "command.hpp"
-#include "last_words.hpp"
+#include "fatal_errors.hpp"
 
 namespace uvmprof::cli {
 namespace {

@@ -1,49 +1,21 @@
-// One run of a program, recorded into a profile.
+// What `run`, `recover` and `doctor` share: the way from a journal into a profile.
 #pragma once
 
-#include <optional>
 #include <string>
-#include <vector>
 
-#include "record/settings.hpp"
-#include "run/program.hpp"
-#include "store/database.hpp"
+#include "run/recorded_run.hpp"
+#include "store/profile.hpp"
 
 namespace uvmprof::cli {
 
-struct RecordingRequest {
-  std::vector<std::string> command;
-  record::Settings settings;  // its journal and window are filled in from the rest
-  int64_t delay_ns = 0;
-  std::optional<int64_t> duration_ns;
-  std::optional<int64_t> most_bytes;
-  run::Environment environment;  // more to set
-  std::optional<std::string> kept_journal;
-  std::string profile_path;       // where the database lies, if on a disk
-  bool gives_up_streams = false;  // uvmprof needs its standard input and output no more
-};
+// Runs the program and adds the run to `database`. If this throws, the program may still be running.
+void record_run(const run::RecordingRequest& request, const run::JournalDirectory& journal,
+                run::Program& program, store::Database& database);
 
-// The journal outlives a failure, so that the run can still be recovered.
-class Journal {
- public:
-  // Private to the user: in TMPDIR, or the new directory `kept`.
-  explicit Journal(const std::optional<std::string>& kept);
+// Adds the run that a journal holds now.
+void recover_run(const std::string& journal, const run::RunFile& run, store::NewProfile& profile);
 
-  const std::string& path() const { return path_; }
-
-  // Once the profile is safe, or the program never started. A kept journal stays unless `even_if_kept`.
-  void remove(bool even_if_kept = false) const;
-
- private:
-  std::string path_;
-  bool kept_;
-};
-
-// Adds the run to `database`. If this throws, the program may still be running.
-void record_run(const RecordingRequest& request, const Journal& journal, run::Program& program,
-                store::Database& database);
-
-// After record_run has thrown and the program has ended: notes how it ended, for `uvmprof recover`.
-void note_ending(const Journal& journal, int wait_status);
+// Gives the profile its name, then adds the totals and the diagnosis.
+void publish(store::NewProfile& profile);
 
 }  // namespace uvmprof::cli

@@ -1,11 +1,7 @@
-#include <unistd.h>
-
 #include "analysis/conclude.hpp"
 #include "command.hpp"
-#include "journal.hpp"
-#include "report/progress.hpp"
+#include "recording.hpp"
 #include "report/summary.hpp"
-#include "row_allowance.hpp"
 #include "store/profile.hpp"
 
 namespace uvmprof::cli {
@@ -14,19 +10,9 @@ namespace {
 int recover(const Arguments& arguments) {
   const std::string& journal = arguments.operands.front();
   const std::string output = arguments.required("output");
-  const JournalledRun run = load_run(journal);
+  const run::RunFile run = run::load_run_file(journal);
   store::NewProfile profile(output, arguments.has("force"));
-  symbols::Symbolizer symbolizer;
-  if (access(symbols_file(journal).c_str(), F_OK) == 0) symbolizer.load(symbols_file(journal));
-
-  analysis::ProfileBuilder builder(
-      profile.database(), symbolizer,
-      {.origin_ns = run.origin_ns, .more_event_rows = RowAllowance(profile.temporary_path(), std::nullopt)});
-  {
-    const report::Progress progress(kReadingTheJournal);
-    run::replay_journal(journal, sink_into(builder));
-    builder.finish(run.facts);
-  }
+  recover_run(journal, run, profile);
   publish(profile);
   report::print_summary(profile.database(), stderr);
   analysis::require_conclusion(profile);

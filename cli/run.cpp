@@ -8,8 +8,7 @@
 #include "base/text.hpp"
 #include "base/words.hpp"
 #include "command.hpp"
-#include "journal.hpp"
-#include "last_words.hpp"
+#include "fatal_errors.hpp"
 #include "record/clock.hpp"
 #include "recording.hpp"
 #include "report/summary.hpp"
@@ -69,8 +68,8 @@ std::optional<int64_t> most_bytes(const Arguments& arguments) {
   return std::llround(std::min(*mebibytes, kLargestMebibytes) * (1 << 20));
 }
 
-RecordingRequest request_from(const Arguments& arguments) {
-  RecordingRequest request{
+run::RecordingRequest request_from(const Arguments& arguments) {
+  run::RecordingRequest request{
       .command = arguments.program,
       .settings = {.source =
                        record::from_word<record::Source>(arguments.text("source").value_or("auto")).value(),
@@ -95,9 +94,9 @@ std::string output_path(const Arguments& arguments) {
   return run::expand_output_name(*pattern);
 }
 
-std::string how_to_recover(const std::vector<Journal>& journals) {
+std::string how_to_recover(const std::vector<run::JournalDirectory>& journals) {
   std::string steps = "With more room or memory, run:";
-  for (size_t run = 1; const Journal& journal : journals) {
+  for (size_t run = 1; const run::JournalDirectory& journal : journals) {
     steps += fmt::format("{} uvmprof recover {} -o FILE{}", run > 1 ? ";" : "", shell_word(journal.path()),
                          journals.size() > 1 ? std::to_string(run) : "");
     ++run;
@@ -105,9 +104,9 @@ std::string how_to_recover(const std::vector<Journal>& journals) {
   return steps;
 }
 
-class Recorder {
+class RunCommand {
  public:
-  explicit Recorder(const Arguments& arguments)
+  explicit RunCommand(const Arguments& arguments)
       : arguments_(arguments),
         request_(request_from(arguments)),
         repeats_(arguments.integer("repeat", 1).value_or(1)) {
@@ -137,9 +136,9 @@ class Recorder {
            program.interruptions() == 0) {
       if (plan_) request_.environment = applied_.emplace(*plan_).environment();
       if (input_) input_->rewind();
-      const Journal& journal = journals_.emplace_back(request_.kept_journal);
+      const run::JournalDirectory& journal = journals_.emplace_back(request_.kept_journal);
       request_.gives_up_streams = std::ssize(journals_) == repeats_;
-      set_last_words(how_to_recover(journals_));
+      set_next_step_after_fatal_error(how_to_recover(journals_));
       record_run(request_, journal, program, database);
     }
     if (std::ssize(journals_) == repeats_) return;
@@ -155,8 +154,8 @@ class Recorder {
     request_.profile_path = profile.temporary_path();
     record_runs(program, profile.database());
     publish(profile);
-    for (const Journal& journal : std::exchange(journals_, {})) journal.remove();
-    set_last_words("The profile is in " + shell_word(profile.path()));
+    for (const run::JournalDirectory& journal : std::exchange(journals_, {})) journal.remove();
+    set_next_step_after_fatal_error("The profile is in " + shell_word(profile.path()));
     try {
       report::print_summary(profile.database(), stderr);
       if (applied_) print_outcome(*plan_, *applied_);
@@ -171,23 +170,23 @@ class Recorder {
     if (!program.wait_status())
       run::notice(fmt::format("the profile cannot be written: {}. The program runs on.", cause_of(error)));
     program.wait_to_end();
-    if (!journals_.empty()) note_ending(journals_.back(), program.wait_status().value());
+    if (!journals_.empty()) run::note_ending(journals_.back(), program.wait_status().value());
     const int status = run::shell_status(program.wait_status().value());
     throw Error(std::string("the program ran, but its profile could not be written: ") + cause_of(error),
                 how_to_recover(journals_), status == 0 ? 1 : status);
   }
 
   const Arguments& arguments_;
-  RecordingRequest request_;
+  run::RecordingRequest request_;
   int64_t repeats_;
   std::optional<record::Plan> plan_;
   std::optional<AppliedPlan> applied_;
   std::optional<run::RepeatableInput> input_;
-  std::vector<Journal> journals_;
+  std::vector<run::JournalDirectory> journals_;
 };
 
 int run_command(const Arguments& arguments) {
-  const int wait_status = Recorder(arguments).run();
+  const int wait_status = RunCommand(arguments).run();
   return run::end_like(wait_status);
 }
 

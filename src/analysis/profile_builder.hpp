@@ -10,24 +10,13 @@
 #include <span>
 #include <string>
 
-#include "record/doubts.hpp"
+#include "record/run_facts.hpp"
 #include "store/database.hpp"
 #include "symbols/symbolizer.hpp"
 
 namespace uvmprof::analysis {
 
-struct RunFacts {
-  std::string command;
-  std::string host;
-  std::string started_at;  // ISO 8601, in UTC
-  std::optional<int64_t> duration_ns;
-  std::optional<int64_t> exit_code;
-  std::optional<int64_t> signal;
-  std::string tool;
-  std::string tool_version;
-  std::map<std::string, std::string> driver_parameters;
-  record::Doubts doubts;
-};
+using record::RunFacts;
 
 struct BuildOptions {
   int64_t origin_ns = 0;  // the record time that becomes 0

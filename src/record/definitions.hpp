@@ -176,7 +176,7 @@ struct RingPosition {
   uint32_t next_slot;
 };
 
-// What the source knows of its own losses. The worst report for a kind stands; with none it is unknown.
+// What the source knows of its own losses. The worst report for a kind counts; with none it is unknown.
 struct CoverageReport {
   uint64_t lost;
   EventKind kind;
@@ -189,7 +189,7 @@ struct JournalLoss {
   uint64_t records;
 };
 
-// The driver's own counts of the bytes that it has migrated so far. The highest stand.
+// The driver's own counts of the bytes that it has migrated so far. Use the highest.
 struct ByteCounters {
   uint64_t to_device;
   uint64_t to_host;

@@ -78,8 +78,8 @@ bool send_handover(const Settings& settings, Handed what, std::string_view text,
     std::memcpy(CMSG_DATA(rights), files.data(), files.size_bytes());
   }
   const FileDescriptor sender = new_socket();
-  const timeval patience{.tv_sec = 1};
-  setsockopt(sender.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const timeval longest_wait{.tv_sec = 1};
+  setsockopt(sender.get(), SOL_SOCKET, SO_SNDTIMEO, &longest_wait, sizeof longest_wait);
   const FileDescriptor journal = open_folder(settings.journal);
   for (sockaddr_un address : {abstract_address(settings.channel), address_in(journal)}) {
     message.msg_name = &address;

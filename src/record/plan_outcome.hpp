@@ -16,7 +16,8 @@ inline constexpr const char* kOutcomeVariable = "UVMPROF_PLAN_OUTCOME";
 enum class HintResult : uint8_t { injected, no_buffer, capturing, busy, unsupported, no_room, failed };
 inline constexpr size_t kHintResults = 7;
 
-// A run's moments are numbered, so that the same stretch can be timed in every run. Launches count from 1.
+// Launches and waits are numbered alike in every run, so that the same span can be timed in each.
+// Launches count from 1.
 constexpr int64_t moment_of_launch(int64_t launch) { return 2 * launch; }
 constexpr int64_t moment_of_wait_after(int64_t launch) { return 2 * launch + 1; }  // the first to return
 inline constexpr int64_t kMostMoments = 1 << 21;

@@ -16,8 +16,8 @@ using namespace std::chrono_literals;
 using record::DoubtKind;
 
 constexpr auto kPauseBetweenLooks = 100ms;
-// At a first sighting, CUDA may be about to load the collector.
-constexpr int kSightingsToReport = 2;
+// When a process is first seen, CUDA may be about to load the collector.
+constexpr int kTimesSeenToReport = 2;
 
 std::string proc_file(pid_t pid, std::string_view name) { return fmt::format("/proc/{}/{}", pid, name); }
 
@@ -58,7 +58,7 @@ void Descendants::watch() {
   for (const pid_t pid : descendants()) {
     if (follower_.follows(pid)) continue;
     const std::optional<DoubtKind> doubt = doubt_about(pid);
-    if (!doubt || ++sightings_[pid] != kSightingsToReport) continue;
+    if (!doubt || ++times_seen_[pid] != kTimesSeenToReport) continue;
     follower_.doubts().add(
         *doubt, 1,
         fmt::format("pid {}, {}, {}", pid, name_of(pid),
@@ -68,10 +68,10 @@ void Descendants::watch() {
   looked_at_ = std::chrono::steady_clock::now();
 }
 
-void Descendants::admit_survivors() {
+void Descendants::report_survivors() {
   for (const pid_t pid : descendants()) {
     const std::string name = name_of(pid);
-    if (follower_.follows(pid) || name.empty() || name == GroupWitness::kProcessName) continue;
+    if (follower_.follows(pid) || name.empty() || name == GroupSignalProbe::kProcessName) continue;
     follower_.doubts().add(DoubtKind::unseen_process, 1,
                            fmt::format("pid {}, {}, which was left running", pid, name));
   }

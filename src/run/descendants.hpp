@@ -16,12 +16,12 @@ class Descendants {
   void watch();
 
   // The recording is ending, so whatever still runs may go on to use CUDA.
-  void admit_survivors();
+  void report_survivors();
 
  private:
   JournalFollower& follower_;
   std::chrono::steady_clock::time_point looked_at_ = std::chrono::steady_clock::now();
-  std::map<pid_t, int> sightings_;
+  std::map<pid_t, int> times_seen_;
 };
 
 }  // namespace uvmprof::run

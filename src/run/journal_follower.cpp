@@ -34,9 +34,9 @@ JournalFollower::JournalFollower(std::string journal, RecordSink sink, uint64_t 
       most_kept_bytes_(most_kept_bytes),
       handovers_(journal_) {}
 
-void JournalFollower::discover(bool last_chance) {
-  const auto open = last_chance ? ProcessJournal::salvage : ProcessJournal::open;
-  // A process makes its folder before it sends anything, so taking the messages first leaves none homeless.
+void JournalFollower::discover(bool is_final) {
+  const auto open = is_final ? ProcessJournal::salvage : ProcessJournal::open;
+  // A process makes its folder before it sends anything, so each of these messages finds its folder below.
   std::vector<record::Handover> handovers;
   while (std::optional<record::Handover> next = handovers_.receive()) {
     handovers.push_back(std::move(*next));
@@ -111,7 +111,7 @@ void JournalFollower::end_stream(Followed& followed) {
 
 // A process gives up its journal well before the driver has taken it down and its status is known.
 bool JournalFollower::report_ending(const std::string& name, Followed& followed, const Program& program,
-                                    bool last_chance) {
+                                    bool is_final) {
   ProcessJournal& journal = *followed.journal;
   const bool called_exec = std::any_of(known_.upper_bound(name), known_.end(), [&](const std::string& later) {
     return pid_part(later) == pid_part(name);
@@ -119,11 +119,11 @@ bool JournalFollower::report_ending(const std::string& name, Followed& followed,
   std::optional<int> status;
   if (!called_exec && journal.pid() == program.pid()) {
     status = program.wait_status();
-    if (!status && !last_chance) return false;
+    if (!status && !is_final) return false;
   } else if (!called_exec && journal.pidfd() >= 0) {
     if (has_ended(journal.pidfd())) {
       status = wait_status_of(journal.pidfd(), journal.pid());
-    } else if (!last_chance) {
+    } else if (!is_final) {
       return false;
     }
   }

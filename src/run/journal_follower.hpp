@@ -59,11 +59,11 @@ class JournalFollower {
     uint32_t segments_reclaimed = 0;
   };
 
-  void discover(bool last_chance);
+  void discover(bool is_final);
   void accept(record::Handover handover);
   bool read_some(Followed& followed);
   void end_stream(Followed& followed);
-  bool report_ending(const std::string& name, Followed& followed, const Program& program, bool last_chance);
+  bool report_ending(const std::string& name, Followed& followed, const Program& program, bool is_final);
   void reclaim(Followed& followed, uint32_t segments);
 
   std::string journal_;

@@ -145,7 +145,7 @@ void Program::pass_on(const signalfd_siginfo& info) {
   // uvmprof's own writes raise SIGPIPE and SIGXFSZ, and then fail.
   if (number == SIGCHLD || sender == getpid() || (number == SIGXCPU && info.ssi_code == SI_KERNEL)) return;
   interruptions_ += asks_to_stop(number) ? 1 : 0;
-  const bool has_it = witness_.also_received(number, sender) && getpgid(pid_) == getpgrp();
+  const bool has_it = probe_.also_received(number, sender) && getpgid(pid_) == getpgrp();
   if (!has_it && pid_ != 0 && !wait_status_) kill(pid_, number);
 }
 

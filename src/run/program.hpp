@@ -11,7 +11,7 @@
 
 #include "base/handles.hpp"
 #include "run/environment.hpp"
-#include "run/group_witness.hpp"
+#include "run/group_signal_probe.hpp"
 
 namespace uvmprof::run {
 
@@ -54,7 +54,7 @@ class Program {
  private:
   void pass_on(const signalfd_siginfo& info);
 
-  GroupWitness witness_;
+  GroupSignalProbe probe_;
   sigset_t original_mask_{};
   FileDescriptor signals_;
   pid_t pid_ = 0;

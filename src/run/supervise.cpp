@@ -38,7 +38,7 @@ void supervise(Program& program, JournalFollower& follower) {
     }
     pause(progressed);
   }
-  if (program.has_descendants()) descendants.admit_survivors();
+  if (program.has_descendants()) descendants.report_survivors();
   follower.finish(program);
 }
 

@@ -12,7 +12,7 @@ MAY_USE = {
     "src/record": set(),
     "src/uvm": {"record"},
     "src/cupti": {"record", "uvm", "cuda"},
-    "src/run": {"record", "uvm", "fmt"},
+    "src/run": {"record", "uvm", "fmt", "nlohmann"},
     "src/symbols": {"libdw", "fmt", "nlohmann"},
     "src/store": {"sqlite", "fmt"},
     "src/profile": {"record", "store", "sqlite", "fmt"},

@@ -1,4 +1,4 @@
-#include "run/group_witness.hpp"
+#include "run/group_signal_probe.hpp"
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -13,15 +13,15 @@
 namespace uvmprof::run {
 namespace {
 
-// A job scheduler signals the processes of a job one after another.
-constexpr timespec kPatience{.tv_nsec = 20'000'000};
+// A job scheduler signals the processes of a job one after another, so the probe's signal may come late.
+constexpr timespec kLongestWait{.tv_nsec = 20'000'000};
 
 void take_own_name() {
-  prctl(PR_SET_NAME, GroupWitness::kProcessName.data());
+  prctl(PR_SET_NAME, GroupSignalProbe::kProcessName.data());
   const size_t argument_bytes = read_file("/proc/self/cmdline").value_or("").size();
   if (argument_bytes == 0) return;
   std::memset(program_invocation_name, 0, argument_bytes);
-  GroupWitness::kProcessName.copy(program_invocation_name, argument_bytes - 1);
+  GroupSignalProbe::kProcessName.copy(program_invocation_name, argument_bytes - 1);
 }
 
 // Answers each signal's number with its sender, or -1, until uvmprof has gone.
@@ -38,7 +38,7 @@ void take_own_name() {
     sigemptyset(&signals);
     sigaddset(&signals, number);
     siginfo_t info{};
-    const pid_t sender = sigtimedwait(&signals, &info, &kPatience) == number ? info.si_pid : -1;
+    const pid_t sender = sigtimedwait(&signals, &info, &kLongestWait) == number ? info.si_pid : -1;
     send(socket, &sender, sizeof sender, MSG_NOSIGNAL);
   }
   for (;;) syscall(SYS_exit_group, 0);
@@ -46,7 +46,7 @@ void take_own_name() {
 
 }  // namespace
 
-GroupWitness::GroupWitness() {
+GroupSignalProbe::GroupSignalProbe() {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
   socket_ = FileDescriptor(ends[0]);
@@ -60,11 +60,11 @@ GroupWitness::GroupWitness() {
   answer(theirs.get());
 }
 
-GroupWitness::~GroupWitness() {
+GroupSignalProbe::~GroupSignalProbe() {
   if (pid_ > 0 && kill(pid_, SIGKILL) == 0) waitpid(pid_, nullptr, __WALL);
 }
 
-bool GroupWitness::also_received(int number, pid_t sender) const {
+bool GroupSignalProbe::also_received(int number, pid_t sender) const {
   pid_t its_sender = -1;
   return send(socket_.get(), &number, sizeof number, MSG_NOSIGNAL) == sizeof number &&
          read(socket_.get(), &its_sender, sizeof its_sender) == sizeof its_sender && its_sender == sender;

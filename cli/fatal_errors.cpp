@@ -1,4 +1,4 @@
-#include "last_words.hpp"
+#include "fatal_errors.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@
 namespace uvmprof::cli {
 namespace {
 
-std::string last_words;
+std::string next_step_text;
 
 [[noreturn]] void give_up() {
   const char* cause = "an internal error";
@@ -22,7 +22,7 @@ std::string last_words;
   } catch (const std::exception& error) {
     cause = cause_of(error);
   }
-  std::fprintf(stderr, "uvmprof: cannot go on: %s\n%s\n", cause, last_words.c_str());
+  std::fprintf(stderr, "uvmprof: cannot go on: %s\n%s\n", cause, next_step_text.c_str());
   sigset_t none{};
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
@@ -34,6 +34,6 @@ std::string last_words;
 
 void catch_fatal_errors() { std::set_terminate(give_up); }
 
-void set_last_words(std::string_view next_step) { last_words = printable(next_step); }
+void set_next_step_after_fatal_error(std::string_view next_step) { next_step_text = printable(next_step); }
 
 }  // namespace uvmprof::cli

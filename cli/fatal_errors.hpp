@@ -9,6 +9,6 @@ namespace uvmprof::cli {
 void catch_fatal_errors();
 
 // What the user can do after one.
-void set_last_words(std::string_view next_step);
+void set_next_step_after_fatal_error(std::string_view next_step);
 
 }  // namespace uvmprof::cli

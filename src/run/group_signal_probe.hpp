@@ -11,16 +11,16 @@
 
 namespace uvmprof::run {
 
-class GroupWitness {
+class GroupSignalProbe {
  public:
   // Unlike uvmprof's own, so that `pkill uvmprof` does not look like a signal to the group.
   static constexpr std::string_view kProcessName = "signal-witness";
 
   // Create it before any other thread.
-  GroupWitness();
-  GroupWitness(const GroupWitness&) = delete;
-  GroupWitness& operator=(const GroupWitness&) = delete;
-  ~GroupWitness();
+  GroupSignalProbe();
+  GroupSignalProbe(const GroupSignalProbe&) = delete;
+  GroupSignalProbe& operator=(const GroupSignalProbe&) = delete;
+  ~GroupSignalProbe();
 
   bool also_received(int number, pid_t sender) const;
 

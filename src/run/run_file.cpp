@@ -1,19 +1,18 @@
-#include "journal.hpp"
+#include "run/run_file.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/conclude.hpp"
 #include "base/error.hpp"
-#include "report/progress.hpp"
+#include "run/segments.hpp"
 
-namespace uvmprof::cli {
+namespace uvmprof::run {
 namespace {
 
 using nlohmann::json;
 
 constexpr int kJournalFormat = 2;
 
-std::string run_file(const std::string& journal) { return journal + "/run.json"; }
+std::string path_in(const std::string& journal) { return journal + "/run.json"; }
 
 json to_json(std::optional<int64_t> number) { return number ? json(*number) : json(); }
 
@@ -38,8 +37,8 @@ record::Doubts doubts_from(const json& rows) {
 
 }  // namespace
 
-void save_run(const std::string& journal, const JournalledRun& run) {
-  const analysis::RunFacts& facts = run.facts;
+void save_run_file(const std::string& journal, const RunFile& run) {
+  const record::RunFacts& facts = run.facts;
   const json saved = {{"format", kJournalFormat},
                       {"origin_ns", run.origin_ns},
                       {"command", facts.command},
@@ -52,16 +51,16 @@ void save_run(const std::string& journal, const JournalledRun& run) {
                       {"driver_parameters", facts.driver_parameters},
                       {"doubts", to_json(facts.doubts)}};
   const std::string text = saved.dump(1, ' ', false, json::error_handler_t::replace) + "\n";
-  if (!run::replace_file(run_file(journal), std::as_bytes(std::span(text)))) {
+  if (!replace_file(path_in(journal), std::as_bytes(std::span(text)))) {
     throw Error("cannot write the journal in " + journal + ": " + errno_text(),
                 "Point TMPDIR at a disk with room.");
   }
 }
 
-JournalledRun load_run(const std::string& journal) {
+RunFile load_run_file(const std::string& journal) {
   constexpr const char* kWhereJournalsAre =
       "Name the directory that --keep-journal made, or a uvmprof-* directory left in TMPDIR.";
-  const Mapping text = run::map_file(run_file(journal));
+  const Mapping text = map_file(path_in(journal));
   if (!text)
     throw Error(journal + " is not a uvmprof journal: it has no readable run.json", kWhereJournalsAre);
   try {
@@ -80,21 +79,8 @@ JournalledRun load_run(const std::string& journal) {
                       .doubts = doubts_from(saved.value("doubts", json::array()))},
             .origin_ns = saved.at("origin_ns")};
   } catch (const json::exception&) {
-    throw Error(run_file(journal) + " is damaged", "Copy the journal again from where it was recorded.");
+    throw Error(path_in(journal) + " is damaged", "Copy the journal again from where it was recorded.");
   }
 }
 
-std::string symbols_file(const std::string& journal) { return journal + "/symbols.json"; }
-
-run::RecordSink sink_into(analysis::ProfileBuilder& builder) {
-  return {[&builder] { return builder.add_process(); },
-          [&builder](size_t process, std::span<const std::byte> records) { builder.feed(process, records); },
-          [&builder](size_t process) { builder.end_process(process); }};
-}
-
-void publish(store::NewProfile& profile) {
-  const report::Progress progress("Summing up");
-  analysis::publish_and_conclude(profile);
-}
-
-}  // namespace uvmprof::cli
+}  // namespace uvmprof::run

@@ -1,4 +1,4 @@
-#include "row_allowance.hpp"
+#include "run/row_allowance.hpp"
 
 #include <sys/stat.h>
 
@@ -6,7 +6,7 @@
 #include "base/files.hpp"
 #include "run/notice.hpp"
 
-namespace uvmprof::cli {
+namespace uvmprof::run {
 namespace {
 
 constexpr int64_t kBytesPerEventRow = 48;
@@ -33,12 +33,11 @@ int64_t RowAllowance::operator()() {
   const uint64_t used = std::max(on_disk, earlier_runs_bytes_ + granted_ * kBytesPerEventRow);
   const auto fitting = static_cast<int64_t>(std::max(share, used) - used) / kBytesPerEventRow;
   if (fitting == 0)
-    run::notice(
-        "the profile's disk is filling up, so from here on the profile keeps totals but no single events");
+    notice("the profile's disk is filling up, so from here on the profile keeps totals but no single events");
   const int64_t rows = std::min({fitting, most_rows_ - granted_, kRowsBetweenLooks});
   granted_ += rows;
   is_used_up_ = rows == 0;
   return rows;
 }
 
-}  // namespace uvmprof::cli
+}  // namespace uvmprof::run

@@ -4,15 +4,15 @@
 #include <optional>
 #include <string>
 
-namespace uvmprof::cli {
+namespace uvmprof::run {
 
-// Hands out the rows that one run's single events may have, within --max-size and the profile's share of its
-// disk.
+// Rations the profile's rows for single events, to keep one run within --max-size and its share of the disk.
 class RowAllowance {
  public:
   RowAllowance(std::string profile_path, std::optional<int64_t> most_bytes);
 
-  // Some more; 0 once there is no room. Throws Error if the totals, which go on growing, leave too little.
+  // Grants more rows; 0 once there is no room. Throws Error if the totals, which go on growing, leave too
+  // little.
   int64_t operator()();
 
  private:
@@ -25,4 +25,4 @@ class RowAllowance {
   bool is_used_up_ = false;
 };
 
-}  // namespace uvmprof::cli
+}  // namespace uvmprof::run
