@@ -1,166 +1,116 @@
-// The collector's entry point, and the dispatch of CUPTI's callbacks.
-#include "cupti/subscription.hpp"
+// The collector's entry point. It subscribes to CUPTI, and passes its callbacks on to the hooks.
+#include <dlfcn.h>
 
-#include "cupti/activity.hpp"
-#include "cupti/call_stacks.hpp"
-#include "cupti/driver_api.hpp"
-#include "cupti/failures.hpp"
-#include "cupti/graphs.hpp"
-#include "cupti/hints/hints.hpp"
-#include "cupti/host_copies.hpp"
-#include "cupti/imports.hpp"
-#include "cupti/kernel_parameters.hpp"
-#include "cupti/launches.hpp"
-#include "cupti/paging_source.hpp"
-#include "cupti/periodic_thread.hpp"
-#include "cupti/platform.hpp"
-#include "cupti/signals.hpp"
-#include "cupti/waits.hpp"
+#include "collector/collector.hpp"
+#include "collector/hints/plan_follower.hpp"
+#include "collector/hooks/dispatch.hpp"
+#include "cupti/counter_source.hpp"
+#include "cupti/cupti_calls.hpp"
 
 namespace uvmprof::cupti {
 namespace {
 
-using record::Outcome;
+using namespace collector;
+using namespace std::chrono_literals;
+using record::FactKey;
 
-struct Subscription {
-  Hooks hooks;
-  CUpti_SubscriberHandle handle = nullptr;
-  std::atomic<bool> alive = false;
-  std::string obstacle;  // why it never was
-  bool has_plan = false;
-  std::once_flag started;
-  PeriodicThread waiting_for_cuda;  // only without CUPTI
+class Subscription final : public CuptiCalls, ActivityFlusher {
+ public:
+  explicit Subscription(Collector& collector) : collector_(collector) {}
+
+  void record_calls();
+
+  // With only the callbacks that the plan needs.
+  void follow_plan_only();
+
+ private:
+  static void CUPTIAPI on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                   const void* data);
+  void on_resource(CUpti_CallbackId id, const CUpti_ResourceData* resource);
+  std::string subscribe();
+  bool is_still_subscribed();
+  void record_loss(const char* why);
+
+  void on_context_lost() override { activity_.flush_all(); }
+
+  int64_t flush_complete() override {
+    return is_still_subscribed() ? activity_.flush_complete() : record::now_ns();
+  }
+
+  void flush_all() override {
+    if (is_still_subscribed()) activity_.flush_all();
+  }
+
+  // CUPTI reads its own ring of paging events when it is flushed, and loses what did not fit.
+  std::chrono::milliseconds pause_between_flushes() const override {
+    return activity_.has_paging() ? 2ms : 40ms;
+  }
+
+  Collector& collector_;
+  Recorder& recorder_ = collector_.recorder;
+  Activity activity_{recorder_};
+  CounterSource counters_{recorder_};
+  CUpti_SubscriberHandle handle_ = nullptr;
+  std::atomic<bool> is_subscribed_ = false;
 };
 
-// One look-up serves both, on the path of every call.
-struct CallingThread {
-  Call call;
-  SignalStack signal_stack;
-};
-
-void lose_subscription(Subscription& subscription, const char* why) {
-  if (!subscription.alive.exchange(false)) return;
-  recorder().fact(record::FactKey::source_note, why);
-  recorder().report(record::EventKind::launch, record::Coverage::lossy);
-  recorder().report(record::EventKind::allocation, record::Coverage::lossy);
+void on_api_call(ThreadState& thread, bool is_driver, CUpti_CallbackId id, const CUpti_CallbackData& data) {
+  const ApiCall call{.id = id,
+                     .function = data.functionName,
+                     .parameters = data.functionParams,
+                     .kernel_symbol = data.symbolName,
+                     .context = data.context,
+                     .context_id = data.contextUid,
+                     .correlation = data.correlationId};
+  if (data.callbackSite == CUPTI_API_ENTER)
+    return is_driver ? enter_driver_call(thread, call) : enter_runtime_call(thread, call);
+  const int result =
+      data.functionReturnValue == nullptr ? 0 : *static_cast<const int*>(data.functionReturnValue);
+  is_driver ? exit_driver_call(thread, call, static_cast<CUresult>(result))
+            : exit_runtime_call(thread, call, result);
 }
 
-[[noreturn]] void exit_at_once(int status) {
-  publish_before_death();
-  _exit(status);
-}
-
-void start_once(Subscription& subscription) {
-  std::call_once(subscription.started, [&] {
-    start_paging_source(subscription.obstacle);
-    std::atexit([] { guarded(finish_paging_source); });
-    redirect_imports([](std::string_view name) {
-      return name == "_exit" ? reinterpret_cast<void*>(exit_at_once) : nullptr;
-    });
-  });
-}
-
-void on_driver_call(const Hook& hook, const CUpti_CallbackData& data) {
-  Call& call = thread_state<CallingThread>().call;
-  call.data = &data;
-  if (data.callbackSite == CUPTI_API_ENTER) {
-    call.per_thread_stream = hook.per_thread_stream;
-    call.launched = call.captured = false;
-    call.stack = {};
-    call.arguments.clear();
-    if (hook.on_entry != nullptr) hook.on_entry(call);
-    return;
-  }
-  const auto* returned = static_cast<const CUresult*>(data.functionReturnValue);
-  if (returned != nullptr && *returned != CUDA_SUCCESS) {
-    if (call.launched) record_outcome(call, Outcome::rejected);
-    if (hook.on_failure != nullptr) hook.on_failure(call);
-    on_driver_failure(call, *returned);
-  } else if (call.launched && call.captured) {
-    record_outcome(call, Outcome::captured);
-  } else if (hook.on_success != nullptr) {
-    hook.on_success(call);
-  }
-  call.launched = false;
-}
-
-void on_context(Subscription& subscription, CUcontext context, bool created) {
-  uint32_t id = 0;
-  uint32_t device = 0;
-  if (cuptiGetContextId(context, &id) != CUPTI_SUCCESS) return;
-  if (created) {
-    start_once(subscription);
-    if (cuptiGetDeviceId(context, &device) == CUPTI_SUCCESS)
-      recorder().add(record::Context{id, static_cast<int32_t>(device)});
-    record_processors();
-  } else {
-    const record::StackId stack = current_stack();
-    recorder().add(record::ContextDestroyed{record::now_ns(), id, stack});
-    forget_kernel_handles();
-    on_stream_destroyed(nullptr, context);
-    unwatch_host_copies_of(id);
-  }
-}
-
-void on_resource(Subscription& subscription, CUpti_CallbackId id, const CUpti_ResourceData* resource) {
-  const auto graph = [&]() -> const CUpti_GraphData& {
-    return *static_cast<const CUpti_GraphData*>(resource->resourceDescriptor);
+void Subscription::on_resource(CUpti_CallbackId id, const CUpti_ResourceData* resource) {
+  const auto graph = [&] { return static_cast<const CUpti_GraphData*>(resource->resourceDescriptor); };
+  const auto start_loop = [this] {
+    collector_.main_loop.start({.activity = this, .fallback_paging = &counters_});
   };
+  ThreadState& thread = this_thread(collector_);
   switch (id) {
     // Paging records cannot be asked for any earlier.
-    case CUPTI_CBID_RESOURCE_CU_INIT_FINISHED: return start_once(subscription);
-    case CUPTI_CBID_RESOURCE_CONTEXT_CREATED: return on_context(subscription, resource->context, true);
-    case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING:
-      return on_context(subscription, resource->context, false);
+    case CUPTI_CBID_RESOURCE_CU_INIT_FINISHED: return start_loop();
+    case CUPTI_CBID_RESOURCE_CONTEXT_CREATED:
+      start_loop();
+      return on_context_created(collector_, resource->context);
+    case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING: return on_context_destroyed(thread, resource->context);
     case CUPTI_CBID_RESOURCE_STREAM_CREATED:
-      return on_stream_created(resource->resourceHandle.stream, resource->context);
+      return collector_.streams.add(resource->resourceHandle.stream, resource->context);
     case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING:
-      return on_stream_destroyed(resource->resourceHandle.stream, resource->context);
-    case CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING: return forget_kernel_handles();
-    case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED:
-      thread_state<CallingThread>().call.captured = true;
-      return on_node_created(graph());
-    case CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED: return on_node_cloned(graph());
-    case CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING: return on_node_destroyed(graph());
+      if (resource->resourceHandle.stream == nullptr)
+        return collector_.streams.forget_context(resource->context);
+      return collector_.streams.forget(resource->resourceHandle.stream);
+    case CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING: return on_kernels_unloaded(collector_);
+    case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED: return on_node_created(thread.call, graph()->node);
+    case CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED:
+      return on_node_cloned(thread.call, graph()->node, graph()->originalNode);
+    case CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING: return on_node_destroyed(thread.call, graph()->node);
     default: return;
   }
 }
 
-void CUPTIAPI on_callback(void* state, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  guarded([&] {
-    Subscription& subscription = *static_cast<Subscription*>(state);
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-      const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-      if (subscription.has_plan && call.callbackSite == CUPTI_API_ENTER) hints::on_driver_call(id, call);
-      on_driver_call(subscription.hooks.find(id), call);
-      if (id >= newer::kFirstUnknownId && call.callbackSite == CUPTI_API_EXIT)
-        record_unknown_call(id, call.functionName);
-      if (subscription.has_plan && call.callbackSite == CUPTI_API_EXIT) hints::on_driver_call(id, call);
-    } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
-      on_runtime_call(id, *static_cast<const CUpti_CallbackData*>(data));
+void CUPTIAPI Subscription::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                        const void* data) {
+  Subscription& subscription = *static_cast<Subscription*>(self);
+  guarded(subscription.recorder_, [&] {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+      on_api_call(this_thread(subscription.collector_), domain == CUPTI_CB_DOMAIN_DRIVER_API, id,
+                  *static_cast<const CUpti_CallbackData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-      on_resource(subscription, id, static_cast<const CUpti_ResourceData*>(data));
+      subscription.on_resource(id, static_cast<const CUpti_ResourceData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR) {
-      lose_subscription(subscription, "CUPTI stopped after an error of its own");
+      subscription.record_loss("CUPTI stopped after an error of its own");
     }
   });
-}
-
-void add_hooks(Hooks& hooks) {
-  add_launch_hooks(hooks);
-  add_copy_hooks(hooks);
-  add_memory_hooks(hooks);
-  add_mapping_hooks(hooks);
-  add_advice_hooks(hooks);
-  add_stream_hooks(hooks);
-  add_wait_hooks(hooks);
-  add_graph_hooks(hooks);
-  hooks.add(
-      CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, [](Call&) { set_profiler_started(true); }, nullptr);
-  hooks.add(
-      CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, [](Call&) { set_profiler_started(false); }, nullptr);
-  hooks.add(
-      CUPTI_DRIVER_TRACE_CBID_cuLibraryUnload, [](Call&) { forget_kernel_handles(); }, nullptr);
 }
 
 // A callback costs time even if it does nothing. These are called once or more for every launch, and either
@@ -189,11 +139,9 @@ std::string why_refused(CUptiResult result) {
 }
 
 // Returns what went wrong, or nothing.
-std::string subscribe(Subscription& subscription) {
-  if (const CUptiResult result = cuptiSubscribe(&subscription.handle, on_callback, &subscription))
-    return why_refused(result);
-  CUpti_SubscriberHandle handle = subscription.handle;
-  bool enabled = cuptiEnableDomain(1, handle, CUPTI_CB_DOMAIN_DRIVER_API) == CUPTI_SUCCESS;
+std::string Subscription::subscribe() {
+  if (const CUptiResult result = cuptiSubscribe(&handle_, on_callback, this)) return why_refused(result);
+  bool enabled = cuptiEnableDomain(1, handle_, CUPTI_CB_DOMAIN_DRIVER_API) == CUPTI_SUCCESS;
   // Not the whole domain: one of its callbacks fires at every launch, and costs more than recording the
   // launch.
   for (const CUpti_CallbackId id :
@@ -202,74 +150,107 @@ std::string subscribe(Subscription& subscription) {
         CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
         CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
         CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING}) {
-    enabled = enabled && cuptiEnableCallback(1, handle, CUPTI_CB_DOMAIN_RESOURCE, id) == CUPTI_SUCCESS;
+    enabled = enabled && cuptiEnableCallback(1, handle_, CUPTI_CB_DOMAIN_RESOURCE, id) == CUPTI_SUCCESS;
   }
   if (!enabled) {
-    cuptiUnsubscribe(handle);
+    cuptiUnsubscribe(handle_);
     return "CUPTI refused to enable its callbacks";
   }
-  cuptiEnableDomain(1, handle, CUPTI_CB_DOMAIN_RUNTIME_API);
-  cuptiEnableDomain(1, handle, CUPTI_CB_DOMAIN_STATE);
-  mute_hot_calls(handle, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_SIZE,
+  cuptiEnableDomain(1, handle_, CUPTI_CB_DOMAIN_RUNTIME_API);
+  cuptiEnableDomain(1, handle_, CUPTI_CB_DOMAIN_STATE);
+  mute_hot_calls(handle_, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_SIZE,
                  {"cudaLaunchKernel", "__cuda", "cudaGetLastError", "cudaPeekAtLastError", "cudaGetError",
                   "cudaGetDevice_", "cudaStreamIsCapturing", "cudaCreateChannelDesc"});
   mute_hot_calls(
-      handle, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_SIZE,
+      handle_, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_SIZE,
       {"cuGetProcAddress", "cuCtxGetCurrent", "cuCtxGetDevice", "cuKernelGetName", "cuPointerGetAttribute",
        "cuDevicePrimaryCtxGetState", "cuDeviceGetAttribute", "cuStreamIsCapturing", "cuGetError"});
   return {};
 }
 
-void start_collector() {
-  Subscription& subscription = process_state<Subscription>();
-  record_process_start();  // an annotation may have opened the journal long before
-  add_hooks(subscription.hooks);
-  record_versions();
-  watch_signals();
-  thread_state<CallingThread>();
-  subscription.obstacle = subscribe(subscription);
-  subscription.alive = subscription.obstacle.empty();
-  if (subscription.alive) {
-    subscription.has_plan = hints::load_plan();
-    const record::Settings& settings = recorder().settings();
-    if (!start_activity(settings.detail != record::Detail::crash)) {
-      recorder().report(record::EventKind::launch_time, record::Coverage::lossy);
-    }
-    return;
-  }
-  // No callback will say when CUDA is ready, or when a GPU is first used.
-  subscription.waiting_for_cuda.start(std::chrono::milliseconds(10), [&subscription] {
-    if (int count = 0; UVMPROF_DRIVER(cuDeviceGetCount, &count) != CUDA_SUCCESS) return;
-    start_once(subscription);
-    record_processors();
-  });
-  std::atexit([] { guarded([] { process_state<Subscription>().waiting_for_cuda.stop(); }); });
+void Subscription::record_loss(const char* why) {
+  if (!is_subscribed_.exchange(false)) return;
+  recorder_.fact(FactKey::source_note, why);
+  recorder_.report(record::EventKind::launch, record::Coverage::lossy);
+  recorder_.report(record::EventKind::allocation, record::Coverage::lossy);
 }
 
-}  // namespace
-
-bool is_still_subscribed() {
-  Subscription& subscription = process_state<Subscription>();
-  if (!subscription.alive) return false;
+bool Subscription::is_still_subscribed() {
+  if (!is_subscribed_) return false;
   uint32_t enabled = 0;
-  cuptiGetCallbackState(&enabled, subscription.handle, CUPTI_CB_DOMAIN_DRIVER_API,
+  cuptiGetCallbackState(&enabled, handle_, CUPTI_CB_DOMAIN_DRIVER_API,
                         CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
-  if (enabled == 0) lose_subscription(subscription, "another tool took CUPTI over while the program ran");
+  if (enabled == 0) record_loss("another tool took CUPTI over while the program ran");
   return enabled != 0;
 }
 
+void record_cupti_version(Recorder& recorder) {
+  if (uint32_t version = 0; cuptiGetVersion(&version) == CUPTI_SUCCESS) {
+    recorder.fact(FactKey::cupti_version, std::to_string(version));
+    // The loader uses a copy that the program has loaded, or one on LD_LIBRARY_PATH, before uvmprof's own.
+    if (version < CUPTI_API_VERSION) {
+      recorder.fact(FactKey::source_note,
+                    "the program's CUPTI (" + std::to_string(version) + ") is older than uvmprof's (" +
+                        std::to_string(CUPTI_API_VERSION) + ") and was used in its place");
+    }
+  }
+  if (Dl_info library{}; dladdr(reinterpret_cast<void*>(&cuptiGetVersion), &library) != 0) {
+    recorder.fact(FactKey::cupti_library, library.dli_fname);
+  }
+}
+
+void Subscription::record_calls() {
+  record_cupti_version(recorder_);
+  if (std::string obstacle = subscribe(); !obstacle.empty())
+    return collector_.main_loop.start_by_polling(
+        {.calls_obstacle = std::move(obstacle), .fallback_paging = &counters_});
+  is_subscribed_ = true;
+  counters_.read_through(activity_);
+  hints::load_plan(collector_);
+  if (!activity_.start()) recorder_.report(record::EventKind::launch_time, record::Coverage::lossy);
+}
+
+void Subscription::follow_plan_only() {
+  if (cuptiSubscribe(&handle_, on_callback, this) != CUPTI_SUCCESS || !hints::load_plan(collector_)) return;
+  // CUPTI passes on the calls that are newer than itself only as part of the whole domain.
+  cuptiEnableDomain(1, handle_, CUPTI_CB_DOMAIN_DRIVER_API);
+  const HookTable& hooks = collector_.plan.load()->hooks();
+  for (CallId id = 1; id < kFirstUnknownCall; ++id) {
+    if (!hooks.find(id)) cuptiEnableCallback(0, handle_, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  }
+}
+
+void record_through_cupti(Collector& collector) {
+  auto owned = std::make_unique<Subscription>(collector);
+  Subscription& subscription = *owned;
+  begin_recording_calls(collector, std::move(owned));
+  subscription.record_calls();
+}
+
+// This collector has no journal, so a forked child may go on using it.
+void follow_plan_unrecorded() noexcept try {
+  if (std::getenv(record::kPlanVariable) == nullptr) return;
+  static Collector* const collector = new Collector({}, nullptr);
+  std::call_once(collector->call_source_chosen, [] {
+    auto* subscription = new Subscription(*collector);
+    collector->call_source.reset(subscription);
+    subscription->follow_plan_only();
+  });
+} catch (...) {
+  // uvmprof sees that no process followed the plan.
+}
+
+}  // namespace
 }  // namespace uvmprof::cupti
 
 // The driver calls this while CUDA initialises, because CUDA_INJECTION64_PATH names this library.
 extern "C" int InitializeInjection() {
   using namespace uvmprof::cupti;
-  struct Once {
-    std::once_flag flag;
-  };
-  if (start_recorder()) {
-    guarded([] { std::call_once(process_state<Once>().flag, start_collector); });
+  if (Collector* collector = start_recording()) {
+    guarded(collector->recorder,
+            [&] { std::call_once(collector->call_source_chosen, record_through_cupti, *collector); });
   } else {
-    hints::follow_plan_unrecorded();
+    follow_plan_unrecorded();
   }
   return 1;
 }

@@ -43,7 +43,9 @@ class Request {
   alignas(8) std::byte bytes_[128]{};
 };
 
-std::vector<int> uvm_descriptors() {
+}  // namespace
+
+std::vector<int> own_descriptors() {
   std::vector<int> descriptors;
   for (const std::string& name : list_directory("/proc/self/fd")) {
     if (link_target("/proc/self/fd/" + name) == "/dev/nvidia-uvm") descriptors.push_back(std::stoi(name));
@@ -51,12 +53,9 @@ std::vector<int> uvm_descriptors() {
   return descriptors;
 }
 
-}  // namespace
-
-EventQueue::EventQueue(uint32_t slots) {
+EventQueue::EventQueue(uint32_t slots, std::span<const int> descriptors) {
   if (const std::string obstacle = queue_obstacle(); !obstacle.empty()) throw Error(obstacle);
   layout_ = request_layout(driver_version()).value();
-  const std::vector<int> descriptors = uvm_descriptors();
   if (descriptors.empty()) throw Error("CUDA has not opened /dev/nvidia-uvm");
   std::optional<Ring> ring = Ring::create(slots);
   if (!ring) throw Error("there is no memory for the event ring, or a file-size limit forbids it");

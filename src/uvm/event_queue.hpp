@@ -1,6 +1,7 @@
-// The calling process's subscription to the UVM driver's events.
+// A subscription to the UVM driver's events about one process.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "base/handles.hpp"
@@ -10,10 +11,14 @@
 
 namespace uvmprof::uvm {
 
+// The calling process's descriptors of /dev/nvidia-uvm, which CUDA opens as it initialises.
+std::vector<int> own_descriptors();
+
 class EventQueue {
  public:
-  // CUDA must be initialised. Throws Error, saying what was in the way. No event is enabled yet.
-  explicit EventQueue(uint32_t slots);
+  // The descriptors are the watched process's, or copies of them, and must stay open. Throws Error, saying
+  // what was in the way. No event is enabled yet.
+  explicit EventQueue(uint32_t slots, std::span<const int> descriptors = own_descriptors());
 
   // `kinds` holds record::EventKind bits.
   bool enable(uint32_t kinds) const;

@@ -26,9 +26,9 @@ class Probation {
   // Call after each drain. False if bytes that were counted a while ago still have no events.
   bool keeps_up(record::ByteCounters counted, int64_t now_ns) {
     constexpr int64_t kLongestLagNs = 500 * record::kMillisecond;
-    if (owed_.empty() || owed_.back().counted != counted) owed_.push_back({counted, now_ns});
-    while (!owed_.empty() && seen_.covers(owed_.front().counted)) owed_.pop_front();
-    return owed_.empty() || now_ns - owed_.front().since_ns < kLongestLagNs;
+    if (unmatched_.empty() || unmatched_.back().counted != counted) unmatched_.push_back({counted, now_ns});
+    while (!unmatched_.empty() && seen_.covers(unmatched_.front().counted)) unmatched_.pop_front();
+    return unmatched_.empty() || now_ns - unmatched_.front().since_ns < kLongestLagNs;
   }
 
  private:
@@ -38,7 +38,7 @@ class Probation {
   };
 
   record::ByteCounters seen_{};
-  std::deque<Reading> owed_;
+  std::deque<Reading> unmatched_;
 };
 
 }  // namespace uvmprof::uvm

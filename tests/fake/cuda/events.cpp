@@ -204,14 +204,14 @@ std::array<int, 3> driver_version() {
 }  // namespace
 
 void emit(const Event& event) {
-  if (tool == nullptr) return;
   Queues& queues = instance<Queues>();
   const std::lock_guard lock(queues.mutex);
   count(queues, event);
   const bool deferred = event.type == Type::migration || event.type == Type::replay ||
                         (event.type == Type::remote_map && event.processor != kCpu);
   if (!deferred) return publish(queues, event);
-  bool wanted = tool.load()->wants(event);
+  Tool* listener = tool;
+  bool wanted = listener != nullptr && listener->wants(event);
   for (const auto& [descriptor, queue] : queues.by_descriptor) wanted |= wants(queue, event.type);
   if (wanted) queues.deferred.push_back(event);
 }

@@ -1,0 +1,95 @@
+// CuPy's memory hooks, as built-in functions. CuPy calls four of them for every array, and written in Python
+// they cost more than a launch. They use only Python's stable ABI, and keep the GIL, so that no other thread
+// can reuse a block while its end is being recorded.
+#include <sys/types.h>
+
+#include <array>
+
+#include "collector/annotations/annotations.hpp"
+#include "collector/python/look_up.hpp"
+
+namespace uvmprof::collector::python {
+namespace {
+
+struct Object;
+
+// A PyMethodDef.
+struct Method {
+  const char* name;
+  Object* (*function)(Object* self, Object* const* values, ssize_t positional, Object* keywords);
+  int flags = 0x82;  // METH_FASTCALL | METH_KEYWORDS
+  const char* documentation = nullptr;
+};
+
+struct Api {
+  Object* none;
+  void (*add_reference)(Object*);
+  Object* (*new_function)(const Method*, Object* self, Object* module);
+  ssize_t (*tuple_size)(Object*);
+  Object* (*tuple_item)(Object*, ssize_t);
+  int (*compare)(Object*, const char*);
+  uint64_t (*to_number)(Object*);
+  void (*clear_error)();
+} api;
+
+bool find_api() {
+  return look_up(api.none, "_Py_NoneStruct") && look_up(api.add_reference, "Py_IncRef") &&
+         look_up(api.new_function, "PyCFunction_NewEx") && look_up(api.tuple_size, "PyTuple_Size") &&
+         look_up(api.tuple_item, "PyTuple_GetItem") &&
+         look_up(api.compare, "PyUnicode_CompareWithASCIIString") &&
+         look_up(api.to_number, "PyLong_AsUnsignedLongLong") && look_up(api.clear_error, "PyErr_Clear");
+}
+
+struct Keywords {
+  Object* names;
+  Object* const* values;
+
+  // 0 if it is missing or no such number.
+  uint64_t number(const char* name) const {
+    for (ssize_t index = names == nullptr ? 0 : api.tuple_size(names); index-- > 0;) {
+      if (api.compare(api.tuple_item(names, index), name) != 0) continue;
+      if (const uint64_t value = api.to_number(values[index]); value != UINT64_MAX) return value;
+      api.clear_error();
+    }
+    return 0;
+  }
+};
+
+// The native frames would all be the interpreter's and CuPy's.
+void block(Keywords call) {
+  annotate([&](ThreadState& thread) {
+    record_block(thread, call.number("mem_ptr"), call.number("size"), "", "pool block",
+                 thread.stacks.current_script_only());
+  });
+}
+
+void release(Keywords call) {
+  annotate([&](ThreadState& thread) {
+    record_block_end(thread, call.number("mem_ptr"), thread.stacks.current_script_only());
+  });
+}
+
+void ignore(Keywords) {}
+
+template <void (*Hook)(Keywords)>
+Object* built_in(Object*, Object* const* values, ssize_t positional, Object* keywords) {
+  Hook({keywords, values + positional});
+  api.add_reference(api.none);
+  return api.none;
+}
+
+constexpr std::array kMethods{Method{"block", built_in<block>}, Method{"release", built_in<release>},
+                              Method{"ignore", built_in<ignore>}};
+
+}  // namespace
+}  // namespace uvmprof::collector::python
+
+// A new reference to the hook of that name, or null. The caller holds the GIL.
+extern "C" void* uvmprof_cupy_hook(const char* name) {
+  using namespace uvmprof::collector::python;
+  for (const Method& method : kMethods) {
+    if (std::string_view(name) == method.name && find_api())
+      return api.new_function(&method, nullptr, nullptr);
+  }
+  return nullptr;
+}

@@ -1,0 +1,42 @@
+// Reads the calling thread's CPython frames straight from memory.
+//
+// CUDA is called with and without the GIL, and under locks of its own, so taking the GIL could deadlock.
+// There is no need to: only a thread itself changes its frames, each frame keeps its code alive, and the
+// parts of a code object that are read here never change.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace uvmprof::collector::python {
+
+struct Layout;
+
+// Valid until the thread returns to the interpreter.
+class Frame {
+ public:
+  Frame(const Layout& layout, const std::byte* code, int64_t instruction)
+      : layout_(&layout), code_(code), instruction_(instruction) {}
+
+  std::string file() const;
+  std::string function() const;
+  uint32_t line() const;
+
+  // A cheap hash that tells places apart. The address of a code object does not: it is soon reused.
+  uint64_t fingerprint() const;
+
+ private:
+  const Layout* layout_;
+  const std::byte* code_;
+  int64_t instruction_;  // bytes into the code
+};
+
+// False if this process has no Python, or one whose layout is not known.
+bool is_readable();
+
+// Innermost first. Leaves `frames` empty on a thread that is not running Python.
+void read_frames(std::vector<Frame>& frames);
+
+}  // namespace uvmprof::collector::python
