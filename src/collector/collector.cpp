@@ -91,7 +91,8 @@ ThreadState& make_thread_state(Collector& collector) {
     });
     return error == 0 ? std::optional(created) : std::nullopt;
   }();
-  current_thread = new ThreadState(collector);
+  auto* made = new ThreadState(collector);
+  made->before_fork.reset(std::exchange(current_thread, made));
   if (key) pthread_setspecific(*key, current_thread);
   return *current_thread;
 }

@@ -77,6 +77,7 @@ struct ThreadState {
   RuntimeCall runtime_call;
   OpenRanges ranges{recorder, id};
   std::optional<SignalStack> signal_stack;
+  std::unique_ptr<ThreadState> before_fork;  // kept for its signal stack, which is still in use
 
   // Caches, which spare a launch every lock but the journal's.
   ThreadStacks stacks{collector.stacks, recorder};

@@ -8,8 +8,7 @@ namespace uvmprof::collector {
 // The function to call in place of a C library function of that name, or null.
 using ReplacementFor = void* (*)(std::string_view name);
 
-// Redirects calls that the program itself and MPI make. Other libraries may still be loading, and are left
-// alone.
+// Only in the program itself and in MPI. Other libraries may still be loading, and are left alone.
 void redirect_library_calls(ReplacementFor replacement_for);
 
 }  // namespace uvmprof::collector

@@ -78,8 +78,7 @@ void note_signal(int number, const siginfo_t& info, const ucontext_t& context, b
                    .access = fault.access};
   status.signal_stack[0] = fault.pc;
   status.signal_frames = 1;
-  // Unwinding a broken stack can itself fault, which is harmless only if the process is dying of SIGSEGV
-  // anyway.
+  // Unwinding a broken stack can itself fault, which is harmless only in a process that is dying of SIGSEGV.
   if (is_fatal) {
     collector->main_loop.publish_before_death();
     unwind_into(status);

@@ -17,8 +17,7 @@ class Activity {
 
   explicit Activity(collector::Recorder& recorder) : recorder_(recorder) {}
 
-  // Supplies the buffers, and asks for the records of work and variables if the settings want them. False if
-  // CUPTI refuses.
+  // Supplies the buffers, and asks for launch times and variables if they are wanted. False if refused.
   bool start();
 
   // Enables the paging counters that have been configured. `kinds` holds their record::EventKind bits.
@@ -52,7 +51,7 @@ class Activity {
   std::map<uint8_t*, int64_t> lent_;  // with the time
   std::vector<uint8_t*> spare_;
 
-  std::mutex decode_mutex_;
+  std::mutex decode_mutex_;  // of CUPTI's functions, only the one that walks a buffer is called under it
   CuptiClock clock_;
   record::Buffer decoded_;
   PagingDecoder decode_paging_;

@@ -75,14 +75,15 @@ void Subscription::on_resource(CUpti_CallbackId id, const CUpti_ResourceData* re
   const auto start_loop = [this] {
     collector_.main_loop.start({.activity = this, .fallback_paging = &counters_});
   };
-  ThreadState& thread = this_thread(collector_);
+  const auto thread = [this]() -> ThreadState& { return this_thread(collector_); };
   switch (id) {
     // Paging records cannot be asked for any earlier.
     case CUPTI_CBID_RESOURCE_CU_INIT_FINISHED: return start_loop();
     case CUPTI_CBID_RESOURCE_CONTEXT_CREATED:
       start_loop();
       return on_context_created(collector_, resource->context);
-    case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING: return on_context_destroyed(thread, resource->context);
+    case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING:
+      return on_context_destroyed(thread(), resource->context);
     case CUPTI_CBID_RESOURCE_STREAM_CREATED:
       return collector_.streams.add(resource->resourceHandle.stream, resource->context);
     case CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING:
@@ -90,10 +91,11 @@ void Subscription::on_resource(CUpti_CallbackId id, const CUpti_ResourceData* re
         return collector_.streams.forget_context(resource->context);
       return collector_.streams.forget(resource->resourceHandle.stream);
     case CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING: return on_kernels_unloaded(collector_);
-    case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED: return on_node_created(thread.call, graph()->node);
+    case CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED: return on_node_created(thread().call, graph()->node);
     case CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED:
-      return on_node_cloned(thread.call, graph()->node, graph()->originalNode);
-    case CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING: return on_node_destroyed(thread.call, graph()->node);
+      return on_node_cloned(thread().call, graph()->node, graph()->originalNode);
+    case CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING:
+      return on_node_destroyed(thread().call, graph()->node);
     default: return;
   }
 }
@@ -142,8 +144,7 @@ std::string why_refused(CUptiResult result) {
 std::string Subscription::subscribe() {
   if (const CUptiResult result = cuptiSubscribe(&handle_, on_callback, this)) return why_refused(result);
   bool enabled = cuptiEnableDomain(1, handle_, CUPTI_CB_DOMAIN_DRIVER_API) == CUPTI_SUCCESS;
-  // Not the whole domain: one of its callbacks fires at every launch, and costs more than recording the
-  // launch.
+  // Not the whole domain: one of its callbacks fires at every launch, and costs more than recording it.
   for (const CUpti_CallbackId id :
        {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
         CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_STREAM_CREATED,

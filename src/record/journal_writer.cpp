@@ -117,7 +117,7 @@ bool JournalWriter::open_next_segment(size_t record_bytes) {
   // A spare that is too small for this record stays in the sequence, empty.
   while (!stopped_) {
     Mapping next = spare_ ? std::exchange(spare_, {}) : create_segment(least_bytes);
-    // For good: records after a gap would refer to definitions lost in it, and be linked wrongly.
+    // It never resumes: records after a gap would refer to definitions lost in it, and be linked wrongly.
     stopped_ = !next;
     if (segment_ && next) header().sealed.store(1, std::memory_order_release);
     segment_ = std::move(next);

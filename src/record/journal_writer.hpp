@@ -13,8 +13,7 @@
 
 namespace uvmprof::record {
 
-// Appends one process's records, from any thread. If the disk has no more to spare, it stops and counts the
-// rest.
+// Appends one process's records, from any thread. If the disk has no room, it stops and counts the rest.
 class JournalWriter {
  public:
   // Makes this process's folder in `journal`. Null, with errno set, if that fails.

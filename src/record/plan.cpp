@@ -142,6 +142,7 @@ class Parser {
 
 }  // namespace
 
+// Extends the last run if the call continues its step, and otherwise starts a new run.
 void Calls::add(int64_t call) {
   if (!runs.empty()) {
     Run& run = runs.back();
@@ -151,7 +152,7 @@ void Calls::add(int64_t call) {
       run.last = call;
       return;
     }
-    // Two calls make no pattern, so the second may begin one.
+    // Any two calls fit a step, so the second may belong with the new one: 1,4 and then 5 become 1,4-5.
     if (run.last - run.first == run.step && run.step > 1) {
       const int64_t second = run.last;
       run = {run.first, run.first, 1};

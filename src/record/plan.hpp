@@ -70,7 +70,7 @@ struct Plan {
     std::string comment;
   };
 
-  // The latest allocation among those calls, while it lives.
+  // The memory that the latest of `calls` at `site` allocated, until it is freed.
   struct Buffer {
     std::string name;
     size_t site = 0;

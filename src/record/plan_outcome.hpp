@@ -1,5 +1,4 @@
-// What became of a plan in one run. uvmprof makes a file of zeros, which the program's processes map and
-// fill.
+// What became of a plan in one run. uvmprof makes a file of zeros, which the processes map and fill.
 #pragma once
 
 #include <array>

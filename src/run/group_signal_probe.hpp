@@ -1,6 +1,6 @@
 // Tells a signal that was sent to the whole process group, which the program has received already, from one
-// that was sent to uvmprof alone. The kernel does not say, so an idle process in the group is asked if it got
-// it too.
+// that was sent to uvmprof alone. The kernel does not say which, so an idle process in the group is asked
+// whether it got the signal too.
 #pragma once
 
 #include <sys/types.h>

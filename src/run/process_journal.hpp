@@ -61,7 +61,7 @@ class ProcessJournal {
   FileDescriptor pidfd_;
   std::vector<uvm::Ring> rings_;
   std::array<uint32_t, 2> next_slots_{};
-  // Before the last read: a process that has ended since may have added records that were not read.
+  // As of the start of the last read. If the process ended only afterwards, some records may be unread.
   bool was_running_ = false;
   pid_t pid_ = 0;
   record::Recording recording_{};

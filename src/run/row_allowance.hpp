@@ -11,8 +11,7 @@ class RowAllowance {
  public:
   RowAllowance(std::string profile_path, std::optional<int64_t> most_bytes);
 
-  // Grants more rows; 0 once there is no room. Throws Error if the totals, which go on growing, leave too
-  // little.
+  // Grants more rows; 0 once there is no room. Throws Error if even the totals would fill the disk.
   int64_t operator()();
 
  private:

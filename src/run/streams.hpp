@@ -17,8 +17,7 @@ class RepeatableInput {
   off_t start_;
 };
 
-// Closes uvmprof's copies of all but standard error, so that the other end of a pipe sees when the program
-// closes it.
+// Closes uvmprof's copies of all but standard error, so that a pipe ends when the program closes it.
 void give_up_inherited_files();
 
 }  // namespace uvmprof::run

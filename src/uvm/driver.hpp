@@ -11,8 +11,8 @@ namespace uvmprof::uvm {
 
 inline constexpr const char* kToolsDevice = "/dev/nvidia-uvm-tools";
 
-// The branches whose source has been read. The interface is not promised stable, so a newer one is on
-// probation.
+// The branches whose source has been read. The interface is not promised stable, so a newer driver is "on
+// probation": its events are checked before they are believed (probation.hpp).
 inline constexpr int kOldestBranch = 515;
 inline constexpr int kNewestKnownBranch = 620;
 

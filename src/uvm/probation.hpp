@@ -1,5 +1,4 @@
-// A driver newer than any that was read is believed only while its migration events add up to its own
-// counters.
+// A driver newer than any known one is believed only while its migration events add up to its byte counters.
 //
 // The counters rise as a copy is queued, and its event comes once the copy has finished. So the events must
 // never be ahead of the counters, and must reach each earlier reading of them soon.

@@ -26,7 +26,7 @@ QueueReader::QueueReader(std::span<const int> descriptors, uint32_t paging_kinds
   const bool has_paging = paging_kinds != 0;
   queues_.push_back({EventQueue(kFatalSlots, descriptors)});
   if (has_paging) queues_.push_back({EventQueue(kPagingSlots, descriptors)});
-  // Counting starts first, so that no event is of bytes that were not counted.
+  // Counting starts first, so that the counters include every migration that has an event.
   const bool counts = has_paging && queues_.back().events.count_bytes();
   decoder_.branch = branch_of(driver_version());
   decoder_.checks_entries = decoder_.branch > kNewestKnownBranch;

@@ -52,8 +52,8 @@ struct Entry {
   record::ProcessorIndex processor(size_t offset) const { return at<uint8_t>(offset); }
 };
 
-// Up to 595 the driver gives its internal number, and from 620 the public one. Which of them those between
-// give has not been read.
+// Up to branch 595 the driver gives its internal number for the cause, and from 620 the public one. For the
+// branches between, the numbering is not known.
 record::MigrationCause cause_between_host_nodes(uint8_t number, int branch) {
   using enum record::MigrationCause;
   constexpr std::array kInternal{fault,    fault,   access_counters, speculation,
@@ -133,7 +133,7 @@ void decode_entry(Entry entry, int branch, record::Buffer& out) {
   }
 }
 
-// Fields that had moved would be read as other fields, and break these rules.
+// If a new driver has moved the fields of its entries, the decoded values will break these rules.
 bool makes_sense(record::View event, int64_t now_ns) {
   constexpr int64_t kLongestWaitNs = 3600 * record::kSecond;
   constexpr uint64_t kPageBytes = 4096;

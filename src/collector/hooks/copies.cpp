@@ -1,5 +1,4 @@
-// Copies, memsets and prefetches. CUPTI's records of them have no addresses, so those are taken from the
-// call.
+// Copies, memsets and prefetches. CUPTI's records of them have no addresses, so the call's are taken.
 #include "collector/collector.hpp"
 #include "collector/hooks/advice.hpp"
 #include "collector/hooks/failures.hpp"

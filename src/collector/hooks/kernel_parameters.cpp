@@ -1,7 +1,6 @@
 // A launch gives its parameters but not their sizes. Only the driver knows those, and CUPTI's guide does
-// not allow driver calls in a callback. The two read-only queries here are therefore made once for each
-// kernel and thread, with re-entry blocked. A driver older than CUDA 12.4 lacks them, and parameters stay
-// unknown.
+// not allow driver calls in a callback. So the two read-only queries here are made once for each kernel and
+// thread, with re-entry blocked. A driver older than CUDA 12.4 lacks them, and parameters stay unknown.
 #include "collector/hooks/kernel_parameters.hpp"
 
 #include "collector/collector.hpp"

@@ -91,7 +91,7 @@ template <typename Parameters>
 struct QueryEvent : Timed {
   static void success(Call& call) {
     const std::optional<RecordedEvent> event = take_event(call, call.parameters<Parameters>().hEvent);
-    // An event recorded again while this call waited says nothing certain about the newer work.
+    // If the event was recorded again during this call, it is not known which of the two was waited for.
     event && event->time_ns < call.entry_ns ? record_synchronize(call, *event) : record_possible_wait(call);
   }
 };
@@ -101,7 +101,7 @@ struct WaitForEvent : QueryEvent<Parameters> {
   static void entry(Call& call) { before_blocking(call); }
 };
 
-// On entry, since the host may hear from the stream before the call returns.
+// On entry, since the host function or semaphore may fire before the call returns.
 template <typename Parameters>
 struct SignalHost {
   static void entry(Call& call) { record_possible_wait(call); }
