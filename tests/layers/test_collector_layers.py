@@ -1,4 +1,4 @@
-"""The collector's parts stay apart, so that the hooks work without CUPTI and the queue without a collector."""
+"""The collector's parts stay apart: the hooks work without CUPTI, and the queue without a collector."""
 
 import re
 import unittest
@@ -8,7 +8,9 @@ SRC = Path(__file__).resolve().parents[2] / "src"
 
 
 def sources(*patterns):
-    found = [path.relative_to(SRC).as_posix() for pattern in patterns for path in SRC.glob(pattern + ".[ch]pp")]
+    found = [
+        path.relative_to(SRC).as_posix() for pattern in patterns for path in SRC.glob(pattern + ".[ch]pp")
+    ]
     assert found, patterns
     return sorted(found)
 
@@ -31,7 +33,9 @@ class CollectorLayers(unittest.TestCase):
     def assert_none_includes(self, names, forbidden, allowed=frozenset()):
         for name in names:
             with self.subTest(name):
-                self.assertEqual({header for header in includes(name) - allowed if re.match(forbidden, header)}, set())
+                self.assertEqual(
+                    {header for header in includes(name) - allowed if re.match(forbidden, header)}, set()
+                )
 
     def test_only_src_cupti_uses_cupti(self):
         for name in sources("collector/**/*"):
