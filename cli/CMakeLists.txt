@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(uvmprof ${sources})
+uvmprof_unity(uvmprof)
 target_compile_definitions(uvmprof PRIVATE UVMPROF_VERSION="${PROJECT_VERSION}")
 # Linking frees millions of small objects out of order, which takes glibc twice as long. Sanitizers bring their own.
 if(MIMALLOC_LIBRARY AND NOT UVMPROF_SANITIZE)

@@ -7,9 +7,9 @@
 #include "base/error.hpp"
 #include "base/text_file.hpp"
 #include "command.hpp"
+#include "profile/file.hpp"
 #include "report/compare/comparison.hpp"
 #include "report/output.hpp"
-#include "store/profile.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -60,13 +60,15 @@ int write_baseline(const Arguments& arguments) {
                 kUsageError);
   }
   const std::string& path = arguments.operands.front();
-  store::Database profile =
-      failing_with(exit_code(CheckOutcome::unusable), [&] { return store::open_profile(path); });
-  if (const CheckResult result = compare::check_profile(profile); result.outcome != CheckOutcome::pass) {
+  const store::Database profile =
+      failing_with(exit_code(CheckOutcome::unusable), [&] { return profile::open_profile(path); });
+  const compare::Figures figures = compare::read_figures(profile, path);
+  if (const CheckResult result = compare::check_profile(profile, figures.trust);
+      result.outcome != CheckOutcome::pass) {
     throw Error(fmt::format("{} cannot be a baseline. {}", path, result.problems.front()), "Record it again.",
                 exit_code(result.outcome));
   }
-  const std::string text = compare::baseline_text(compare::read_figures(profile, path));
+  const std::string text = compare::baseline_text(figures);
   const std::string written =
       report::write_file(arguments.required("write-baseline"), arguments.has("force"), arguments.operands,
                          [&](std::FILE* stream) { fmt::print(stream, "{}", text); });
@@ -78,7 +80,7 @@ int check(const Arguments& arguments) {
   if (arguments.has("write-baseline")) return write_baseline(arguments);
   std::vector<compare::Rule> rules = failing_with(kUsageError, [&] { return given_rules(arguments); });
   const CheckResult result = failing_with(exit_code(CheckOutcome::unusable), [&] {
-    store::Database profile = store::open_profile(arguments.operands.front());
+    const store::Database profile = profile::open_profile(arguments.operands.front());
     std::optional<compare::Figures> baseline;
     if (const std::optional<std::string> path = arguments.text("baseline")) {
       baseline = compare::load_figures(*path);
@@ -100,7 +102,7 @@ int check(const Arguments& arguments) {
   return exit_code(result.outcome);
 }
 
-const Registration registration({
+const Registration check_registration({
     .name = "check",
     .summary = "Hold a profile to budgets or a baseline, for CI",
     .usage = "FILE [--baseline FILE] [RULE...] [OPTIONS]",

@@ -100,7 +100,7 @@ int completion(const Arguments& arguments) {
   return 0;
 }
 
-const Registration registration({
+const Registration completion_registration({
     .name = "completion",
     .summary = "Print a script that completes commands and options in a shell",
     .usage = "bash|zsh",

@@ -43,7 +43,7 @@ int diff(const Arguments& arguments) {
   return 0;
 }
 
-const Registration registration({
+const Registration diff_registration({
     .name = "diff",
     .summary = "Compare profiles from different GPUs, builds or settings",
     .usage = "FILE FILE... [OPTIONS]",

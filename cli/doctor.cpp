@@ -4,9 +4,9 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "command.hpp"
+#include "profile/schema.hpp"
 #include "recording.hpp"
 #include "run/installation.hpp"
-#include "store/schema.hpp"
 #include "uvm/driver.hpp"
 
 namespace uvmprof::cli {
@@ -29,7 +29,7 @@ bool passes(std::string_view subject, Check check) {
 
 store::Database record_self_test(record::Source source) {
   store::Database database(":memory:", store::Database::Mode::read_write);
-  store::create_schema(database);
+  profile::create_schema(database);
   run::Program program;
   const run::JournalDirectory journal(std::nullopt);
   record_run({.command = {run::private_file("self_test")}, .settings = {.source = source}}, journal, program,
@@ -104,7 +104,7 @@ int doctor(const Arguments& /*arguments*/) {
   return can_record ? 0 : 1;
 }
 
-const Registration registration({
+const Registration doctor_registration({
     .name = "doctor",
     .summary = "Say what this machine can record, and how to fix what it lacks",
     .details = "Where there is a GPU, it records a small program whose paging is known, from each source.\n"

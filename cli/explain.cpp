@@ -1,8 +1,8 @@
+#include "report/explain/explain.hpp"
 #include "base/error.hpp"
 #include "command.hpp"
+#include "profile/file.hpp"
 #include "report/explain/diagnosis.hpp"
-#include "report/explain/story.hpp"
-#include "store/profile.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -15,20 +15,20 @@ int explain(const Arguments& arguments) {
     throw Error("more than one thing to explain is given", "Give one of --fault, --allocation and --launch.",
                 kUsageError);
   }
-  const store::Database database = store::open_profile(arguments.operands.front());
+  const store::Database database = profile::open_profile(arguments.operands.front());
   if (fault) {
-    report::explain_fault(database, *fault, stdout);
+    report::explain_fault(database, FaultId(*fault), stdout);
   } else if (allocation) {
-    report::explain_allocation(database, *allocation, stdout);
+    report::explain_allocation(database, AllocationId(*allocation), stdout);
   } else if (launch) {
-    report::explain_launch(database, *launch, stdout);
+    report::explain_launch(database, LaunchId(*launch), stdout);
   } else {
     report::print_diagnosis(database, stdout);
   }
   return 0;
 }
 
-const Registration registration({
+const Registration explain_registration({
     .name = "explain",
     .summary = "Say why a program crashed or was slow, or explain one event",
     .usage = "FILE [--fault ID | --allocation ID | --launch ID]",

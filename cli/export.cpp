@@ -3,9 +3,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "command.hpp"
+#include "profile/file.hpp"
 #include "report/output.hpp"
 #include "report/perfetto/perfetto.hpp"
-#include "store/profile.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -16,7 +16,7 @@ int export_profile(const Arguments& arguments) {
                 "For CSV or JSON, use `uvmprof sql`.", kUsageError);
   }
   const std::string output = arguments.required("output");
-  const store::Database database = store::open_profile(arguments.operands.front());
+  const store::Database database = profile::open_profile(arguments.operands.front());
   const std::string written =
       report::write_file(output, arguments.has("force"), arguments.operands,
                          [&](std::FILE* stream) { report::write_perfetto(database, stream); });
@@ -24,7 +24,7 @@ int export_profile(const Arguments& arguments) {
   return 0;
 }
 
-const Registration registration({
+const Registration export_registration({
     .name = "export",
     .summary = "Write a profile as a Perfetto trace",
     .usage = "FILE [--format perfetto] -o OUT",

@@ -6,11 +6,11 @@
 #include "base/worker.hpp"
 #include "command.hpp"
 #include "import/trace_file.hpp"
+#include "profile/file.hpp"
 #include "record/encoding.hpp"
 #include "report/progress.hpp"
 #include "report/terminal.hpp"
 #include "store/inputs.hpp"
-#include "store/profile.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -55,7 +55,7 @@ int import_trace(const Arguments& arguments) {
   const std::string output = arguments.required("output");
   store::refuse_input_as_output(output, arguments.operands);
   const auto write = [&](import::Order order) {
-    store::NewProfile profile(output, arguments.has("force"));
+    profile::NewProfile profile(output, arguments.has("force"));
     build_profile(path, order, profile.database());
     analysis::publish_and_conclude(profile);
     analysis::require_conclusion(profile);
@@ -70,7 +70,7 @@ int import_trace(const Arguments& arguments) {
   return 0;
 }
 
-const Registration registration({
+const Registration import_registration({
     .name = "import",
     .summary = "Make a profile from an Nsight Systems export or an nvprof file",
     .usage = "FOREIGN -o FILE [--force]",

@@ -111,7 +111,7 @@ int manual(const Arguments& arguments) {
   return 0;
 }
 
-const Registration registration({
+const Registration manual_registration({
     .name = "manual",
     .summary = "Print every command's help as one document",
     .usage = "[--format man|markdown]",

@@ -1,4 +1,4 @@
-#include "analysis/compare/merge.hpp"
+#include "profile/merge.hpp"
 
 #include <fmt/core.h>
 
@@ -6,11 +6,11 @@
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "command.hpp"
+#include "profile/file.hpp"
 #include "report/files.hpp"
 #include "report/progress.hpp"
 #include "report/table.hpp"
 #include "store/inputs.hpp"
-#include "store/profile.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -33,11 +33,11 @@ void print_spread(const store::Database& merged, const std::string& path) {
 int merge(const Arguments& arguments) {
   const std::string output = arguments.required("output");
   store::refuse_input_as_output(output, arguments.operands);
-  store::NewProfile profile(output, arguments.has("force"));
+  profile::NewProfile profile(output, arguments.has("force"));
   {
     report::Progress progress("Merging", std::ssize(arguments.operands) + 1);  // and summing up
-    analysis::merge_profiles(arguments.operands, profile.database(),
-                             [&](size_t done) { progress.update(static_cast<int64_t>(done)); });
+    profile::merge_profiles(arguments.operands, profile.database(),
+                            [&](size_t done) { progress.update(static_cast<int64_t>(done)); });
     analysis::publish_and_conclude(profile);
   }
   analysis::require_conclusion(profile);
@@ -45,7 +45,7 @@ int merge(const Arguments& arguments) {
   return 0;
 }
 
-const Registration registration({
+const Registration merge_registration({
     .name = "merge",
     .summary = "Join the profiles of many ranks or runs into one",
     .usage = "FILE... -o FILE [--force]",

@@ -45,7 +45,7 @@ void record_run(const run::RecordingRequest& request, const run::JournalDirector
   }
 }
 
-void recover_run(const std::string& journal, const run::RunFile& run, store::NewProfile& profile) {
+void recover_run(const std::string& journal, const run::RunFile& run, profile::NewProfile& profile) {
   symbols::Symbolizer symbolizer;
   if (access(symbols_file(journal).c_str(), F_OK) == 0) symbolizer.load(symbols_file(journal));
   analysis::ProfileBuilder builder(
@@ -57,7 +57,7 @@ void recover_run(const std::string& journal, const run::RunFile& run, store::New
   builder.finish(run.facts);
 }
 
-void publish(store::NewProfile& profile) {
+void publish(profile::NewProfile& profile) {
   const report::Progress progress("Summing up");
   analysis::publish_and_conclude(profile);
 }

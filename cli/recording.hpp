@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "profile/file.hpp"
 #include "run/recorded_run.hpp"
-#include "store/profile.hpp"
 
 namespace uvmprof::cli {
 
@@ -13,9 +13,9 @@ void record_run(const run::RecordingRequest& request, const run::JournalDirector
                 run::Program& program, store::Database& database);
 
 // Adds the run that a journal holds now.
-void recover_run(const std::string& journal, const run::RunFile& run, store::NewProfile& profile);
+void recover_run(const std::string& journal, const run::RunFile& run, profile::NewProfile& profile);
 
 // Gives the profile its name, then adds the totals and the diagnosis.
-void publish(store::NewProfile& profile);
+void publish(profile::NewProfile& profile);
 
 }  // namespace uvmprof::cli

@@ -1,8 +1,8 @@
 #include "analysis/conclude.hpp"
 #include "command.hpp"
+#include "profile/file.hpp"
 #include "recording.hpp"
 #include "report/summary.hpp"
-#include "store/profile.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -11,7 +11,7 @@ int recover(const Arguments& arguments) {
   const std::string& journal = arguments.operands.front();
   const std::string output = arguments.required("output");
   const run::RunFile run = run::load_run_file(journal);
-  store::NewProfile profile(output, arguments.has("force"));
+  profile::NewProfile profile(output, arguments.has("force"));
   recover_run(journal, run, profile);
   publish(profile);
   report::print_summary(profile.database(), stderr);
@@ -19,7 +19,7 @@ int recover(const Arguments& arguments) {
   return 0;
 }
 
-const Registration registration({
+const Registration recover_registration({
     .name = "recover",
     .summary = "Make a profile from a journal, whether left behind, kept or still growing",
     .usage = "JOURNAL -o FILE",

@@ -1,14 +1,15 @@
 #include <fmt/core.h>
 
+#include "analysis/totals/totals.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "command.hpp"
+#include "profile/file.hpp"
+#include "report/allocation_parts.hpp"
 #include "report/breakdown.hpp"
 #include "report/html/html.hpp"
 #include "report/output.hpp"
-#include "report/pool/pool.hpp"
 #include "report/summary.hpp"
-#include "store/profile.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -47,16 +48,19 @@ int report_profile(const Arguments& arguments) {
       arguments.integer("limit").value_or(format == report::Format::table ? kRowsOnAScreen : 0);
   const int64_t most_rows = limit == 0 ? INT64_MAX : limit;
   const std::optional<std::string> by = arguments.text("by");
+  const AllocationId allocation_id(arguments.integer("allocation", 1).value_or(0));
   const report::Terminal terminal(stdout);
-  const store::Database database = store::open_profile(arguments.operands.front());
+  store::Database database = profile::open_profile(arguments.operands.front());
 
   if (arguments.has("html")) {
     write_page(database, arguments);
   } else if (by == "offset") {
-    report::print_by_offset(database, arguments.integer("allocation", 1), terminal, format);
+    report::print_by_offset(database, allocation_id, terminal, format);
   } else if (by == "argument") {
-    report::print_by_argument(database, arguments.integer("allocation", 1), most_rows, terminal, format);
+    report::print_by_argument(database, allocation_id, most_rows, terminal, format);
   } else if (by || format != report::Format::table) {
+    if (by && analysis::totals::lacks_rows(database, *by, most_rows))
+      analysis::totals::include_every_row(database);
     report::print_breakdown(database, by.value_or("process"), most_rows, terminal, format);
   } else {
     report::print_summary(database, stdout);
@@ -64,7 +68,7 @@ int report_profile(const Arguments& arguments) {
   return 0;
 }
 
-const Registration registration({
+const Registration report_registration({
     .name = "report",
     .summary = "Summarise a profile, break its paging down, or draw it as a web page",
     .usage = "FILE [OPTIONS]",

@@ -9,6 +9,7 @@
 #include "base/words.hpp"
 #include "command.hpp"
 #include "fatal_errors.hpp"
+#include "profile/file.hpp"
 #include "record/clock.hpp"
 #include "recording.hpp"
 #include "report/summary.hpp"
@@ -16,7 +17,6 @@
 #include "run/notice.hpp"
 #include "run/output_name.hpp"
 #include "run/streams.hpp"
-#include "store/profile.hpp"
 #include "try_plan.hpp"
 
 namespace uvmprof::cli {
@@ -147,7 +147,7 @@ class RunCommand {
   }
 
   void record_and_report(run::Program& program) {
-    store::NewProfile profile(output_path(arguments_), arguments_.has("force"));
+    profile::NewProfile profile(output_path(arguments_), arguments_.has("force"));
     run::require_gpu();
     run::require_collector();
     if (request_.settings.source == record::Source::driver) run::require_driver_queue();
@@ -190,7 +190,7 @@ int run_command(const Arguments& arguments) {
   return run::end_like(wait_status);
 }
 
-const Registration registration({
+const Registration run_registration({
     .name = "run",
     .summary = "Run a program and record its page faults, migrations and launches",
     .usage = "[OPTIONS] [--] PROGRAM [ARGS...]",

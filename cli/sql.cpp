@@ -1,16 +1,17 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "analysis/compare/merge.hpp"
+#include "analysis/conclude.hpp"
 #include "base/error.hpp"
 #include "base/text_file.hpp"
 #include "base/words.hpp"
 #include "command.hpp"
+#include "profile/file.hpp"
+#include "profile/merge.hpp"
 #include "report/breakdown.hpp"
 #include "report/progress.hpp"
 #include "report/schema_help.hpp"
 #include "report/user_query.hpp"
-#include "store/profile.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -40,9 +41,12 @@ std::optional<std::string> take_query(std::vector<std::string>& operands) {
 }
 
 store::Database open_as_one(const std::vector<std::string>& files) {
-  if (files.size() == 1) return store::open_profile(files.front());
+  if (files.size() == 1) return profile::open_profile(files.front());
   const report::Progress progress("Merging");
-  return analysis::merged_profiles(files);
+  store::Database merged = profile::merged_profiles(files);
+  analysis::conclude(merged);
+  merged.execute("COMMIT");
+  return merged;
 }
 
 void list_queries(const report::Terminal& terminal, report::Format format) {
@@ -89,7 +93,7 @@ int sql(const Arguments& arguments) {
   return 0;
 }
 
-const Registration registration({
+const Registration sql_registration({
     .name = "sql",
     .summary = "Query profiles with SQL, or run a ready-made query",
     .usage = "FILE... [QUERY] [OPTIONS]",

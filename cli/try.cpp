@@ -7,13 +7,13 @@
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "command.hpp"
+#include "profile/file.hpp"
+#include "profile/trust.hpp"
 #include "run/installation.hpp"
 #include "run/notice.hpp"
 #include "run/program.hpp"
 #include "run/streams.hpp"
 #include "store/inputs.hpp"
-#include "store/profile.hpp"
-#include "store/trust.hpp"
 #include "try_output.hpp"
 #include "try_plan.hpp"
 
@@ -29,7 +29,7 @@ class Timer {
   Timer(const analysis::Proposal& proposal, const std::vector<std::string>& command, run::Program& program)
       : proposal_(proposal), command_(command), program_(program), injection_(run::injection_environment()) {}
 
-  analysis::Sample operator()(std::span<const size_t> fixes) {
+  analysis::RunTimes operator()(std::span<const size_t> fixes) {
     std::vector<size_t> numbers;
     for (const size_t fix : fixes) numbers.push_back(fix + 1);
     const std::string name = fmt::format(
@@ -45,9 +45,9 @@ class Timer {
     }
     if ((!found.empty() || applied.left_out_hints()) && !std::exchange(has_warned_, true))
       print_outcome(plan, applied);
-    analysis::Sample sample = analysis::sample_of(proposal_, applied.outcome());
-    fmt::print(stderr, "uvmprof: {} took {}\n", name, duration_text(sample.span_ns));
-    return sample;
+    analysis::RunTimes times = analysis::times_of(proposal_, applied.outcome());
+    fmt::print(stderr, "uvmprof: {} took {}\n", name, duration_text(times.span_ns));
+    return times;
   }
 
  private:
@@ -98,21 +98,21 @@ void write_plan(store::OutputFile& file, const record::Plan& plan) {
 }
 
 analysis::Proposal proposal_from(const std::string& path) {
-  const store::Database database = store::open_profile(path);
+  const store::Database database = profile::open_profile(path);
   if (!database.integer(
           "SELECT 1 FROM coverage WHERE event_kind = 'gpu_fault' AND state != 'not_recorded'")) {
     throw Error(path + " has no record of page faults",
                 "Record a CUDA program with `uvmprof run`, at the default --detail.");
   }
   // A plan counts calls from the program's start, so it needs a row for each.
-  const store::Trust trust(database);
-  for (const store::Doubt* doubt :
-       {trust.find(store::Effect::window), trust.find("size_cap"), trust.find(store::Effect::analysis),
+  const profile::Trust trust(database);
+  for (const profile::Doubt* doubt :
+       {trust.find(profile::Effect::window), trust.find("size_cap"), trust.find(profile::Effect::analysis),
         trust.against_counting("launch allocation")}) {
-    if (doubt != nullptr && doubt->effect != store::Effect::unproven)
+    if (doubt != nullptr && doubt->effect != profile::Effect::unproven)
       throw Error(fmt::format("no plan can be made from {}. {}", path, doubt->sentence()), doubt->remedy);
   }
-  if (const store::Doubt* doubt = trust.against_paging())
+  if (const profile::Doubt* doubt = trust.against_paging())
     run::notice(doubt->sentence() + " The plan may lack fixes.");
   return analysis::propose(database);
 }
@@ -152,7 +152,7 @@ int try_command(const Arguments& arguments) {
   return 0;
 }
 
-const Registration registration({
+const Registration try_registration({
     .name = "try",
     .summary = "Measure the prefetches and advice that a profile suggests, with no change to the program",
     .usage = "FILE [OPTIONS] -- PROGRAM [ARGS...]",

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "report/escape.hpp"
 #include "report/table.hpp"
-#include "store/phrases.hpp"
+#include "wording/phrases.hpp"
 
 namespace uvmprof::cli {
 namespace {
@@ -66,11 +66,11 @@ void print_speedup(const report::Terminal& terminal, const analysis::Trial& tria
                      Style::bold);
 }
 
-void print_edits(const report::Terminal& terminal, const analysis::Fix& fix, size_t number) {
+void print_edits(const report::Terminal& terminal, const analysis::ProposedFix& fix, size_t number) {
   terminal.line();
   terminal.paragraph(fmt::format("Fix {}: {}", number, fix.summary), Style::bold);
   for (const analysis::Edit& edit : fix.edits) {
-    terminal.line("  " + store::capitalized(edit.place) +
+    terminal.line("  " + capitalized(edit.place) +
                   (edit.source_text.empty() ? "" : ", `" + edit.source_text + "`") + ", add:");
     std::string_view rest = edit.code;
     for (size_t shown = 0; !rest.empty() && shown < kMostCodeLines; ++shown) {
@@ -122,7 +122,7 @@ void print_trial_json(const TrialReport& report) {
   const analysis::Trial& trial = report.trial;
   std::vector<std::string> fixes;
   for (size_t index = 0; index < report.proposal.fixes.size(); ++index) {
-    const analysis::Fix& fix = report.proposal.fixes[index];
+    const analysis::ProposedFix& fix = report.proposal.fixes[index];
     std::vector<std::string> edits;
     std::ranges::transform(fix.edits, std::back_inserter(edits), edit_json);
     fixes.push_back(

@@ -1,9 +1,9 @@
 -- The private tables that linking fills. Users query the views, where the columns are described.
 --
--- Faults and migrations that share every link form a group. The group holds the links and the sums, so a
--- row per event stays small, reports never scan those rows, and a late decision changes one row.
+-- Faults and migrations that share every link form a transfer. It holds the links and the sums, so a row for
+-- each event stays small, reports never scan those rows, and a late decision changes one row.
 -- Every column that holds an id declares what it refers to; merging renumbers by those declarations.
--- Add columns only at the end of a table. An older file reads as NULL in those, and as empty in a new table.
+-- An older file reads as NULL in a new column, and as empty in a new table; see upgrades/ for other changes.
 
 CREATE TABLE _runs (
   id INTEGER PRIMARY KEY, command TEXT, host TEXT, started_at TEXT, duration_ns INTEGER, exit_code INTEGER,
@@ -92,6 +92,8 @@ CREATE TABLE _arguments (
   parameter_bytes INTEGER, address INTEGER, allocation_id INTEGER REFERENCES _allocations, dangling INTEGER,
   PRIMARY KEY (argument_set_id, parameter, parameter_offset)) WITHOUT ROWID;
 
+CREATE INDEX _dangling_arguments ON _arguments (argument_set_id) WHERE dangling;
+
 CREATE TABLE _synchronizations (
   id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES _processes, thread_id INTEGER,
   stream_id INTEGER REFERENCES _streams, site_id INTEGER REFERENCES _sites, call_ns INTEGER, return_ns INTEGER);
@@ -104,27 +106,35 @@ CREATE TABLE _advice (
 
 CREATE TABLE _candidate_sets (id INTEGER PRIMARY KEY);
 
--- The pairs that an ambiguous link could be, or that an inferred one was chosen from, with the evidence.
+-- The pairs that an ambiguous link could be, or that an inferred one was chosen from, with the evidence. Where the
+-- transfer has a launch, they are given by how far their ids are from its own, so that a loop needs only one set.
 CREATE TABLE _candidates (
   candidate_set_id INTEGER REFERENCES _candidate_sets, allocation_id INTEGER REFERENCES _allocations,
-  launch_id INTEGER REFERENCES _launches, excluded INTEGER, evidence TEXT);
+  launch_id INTEGER REFERENCES _launches, excluded INTEGER, evidence TEXT, allocation_offset INTEGER,
+  launch_offset INTEGER);
 
--- A group's faults have ids from first_fault_id to last_fault_id, among those of other groups.
--- high_address is its highest page, and moved_bytes is what the group's faults made the driver migrate, speculation included.
-CREATE TABLE _fault_groups (
-  id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES _processes, processor TEXT,
-  device_id INTEGER REFERENCES _devices, client TEXT, allocation_id INTEGER REFERENCES _allocations,
-  allocation_link TEXT, launch_id INTEGER REFERENCES _launches, launch_link TEXT,
-  stream_id INTEGER REFERENCES _streams, stream_link TEXT, candidate_set_id INTEGER REFERENCES _candidate_sets,
-  thread_id INTEGER, stack_id INTEGER REFERENCES _stacks, site_id INTEGER REFERENCES _sites, line_link TEXT,
-  range_id INTEGER REFERENCES _ranges, first_touch INTEGER,
-  unsynchronized_launch_id INTEGER REFERENCES _launches, faults INTEGER, entries INTEGER, writes INTEGER,
-  pages INTEGER, batches INTEGER, service_ns INTEGER, moved_bytes INTEGER, first_ns INTEGER, last_ns INTEGER,
-  low_address INTEGER, high_address INTEGER, first_fault_id INTEGER REFERENCES _faults,
-  last_fault_id INTEGER REFERENCES _faults);
+-- What many transfers have in common.
+CREATE TABLE _transfer_shapes (
+  id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES _processes, initiator TEXT, allocation_link TEXT,
+  launch_link TEXT, stream_id INTEGER REFERENCES _streams, stream_link TEXT, device_id INTEGER REFERENCES _devices,
+  client TEXT, thread_id INTEGER, stack_id INTEGER REFERENCES _stacks, site_id INTEGER REFERENCES _sites,
+  line_link TEXT, first_touch INTEGER, direction TEXT, from_device_id INTEGER REFERENCES _devices,
+  to_device_id INTEGER REFERENCES _devices);
 
+-- A transfer's faults have ids from first_fault_id to last_fault_id, among those of others. So do its migrations.
+CREATE TABLE _transfers (
+  id INTEGER PRIMARY KEY, shape_id INTEGER REFERENCES _transfer_shapes, allocation_id INTEGER REFERENCES _allocations,
+  launch_id INTEGER REFERENCES _launches, candidate_set_id INTEGER REFERENCES _candidate_sets,
+  range_id INTEGER REFERENCES _ranges, unsynchronized_launch_id INTEGER REFERENCES _launches, first_ns INTEGER,
+  last_ns INTEGER, low_address INTEGER, high_address INTEGER, faults INTEGER, entries INTEGER, writes INTEGER,
+  pages INTEGER, batches INTEGER, service_ns INTEGER, migrations INTEGER, bytes INTEGER, speculated_bytes INTEGER,
+  returned_bytes INTEGER, first_returned_bytes INTEGER, refetched_bytes INTEGER, copy_ns INTEGER, cost_ns INTEGER,
+  first_fault_id INTEGER REFERENCES _faults, last_fault_id INTEGER REFERENCES _faults,
+  first_migration_id INTEGER REFERENCES _migrations, last_migration_id INTEGER REFERENCES _migrations);
+
+-- access is the number of a record::Access.
 CREATE TABLE _faults (
-  id INTEGER PRIMARY KEY, group_id INTEGER REFERENCES _fault_groups, time_ns INTEGER, address INTEGER,
+  id INTEGER PRIMARY KEY, transfer_id INTEGER REFERENCES _transfers, time_ns INTEGER, address INTEGER,
   access INTEGER, count INTEGER, batch_id INTEGER REFERENCES _batches, service_ns INTEGER);
 
 CREATE TABLE _batches (
@@ -135,27 +145,16 @@ CREATE TABLE _batches (
 CREATE TABLE _launch_service (
   launch_id INTEGER PRIMARY KEY REFERENCES _launches, batches INTEGER, fault_service_ns INTEGER);
 
--- Distinct faulting pages cannot be summed from groups, so linking counts them for each kernel
+-- Distinct faulting pages cannot be summed from transfers, so linking counts them for each kernel
 -- name (GPU faults), each host line (CPU faults) and, with both ids NULL, the whole process.
 CREATE TABLE _distinct_pages (
   process_id INTEGER REFERENCES _processes, name_id INTEGER REFERENCES _names,
   site_id INTEGER REFERENCES _sites, pages INTEGER);
 
--- trigger is gpu_fault, cpu_fault or prefetch_call, where that is known. site_id is the host line of that
--- CPU fault or prefetch call.
-CREATE TABLE _migration_groups (
-  id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES _processes, direction TEXT,
-  from_device_id INTEGER REFERENCES _devices, to_device_id INTEGER REFERENCES _devices, cause TEXT,
-  trigger TEXT, allocation_id INTEGER REFERENCES _allocations, launch_id INTEGER REFERENCES _launches,
-  launch_link TEXT, stream_id INTEGER REFERENCES _streams, site_id INTEGER REFERENCES _sites,
-  range_id INTEGER REFERENCES _ranges, migrations INTEGER, bytes INTEGER, copy_ns INTEGER,
-  refetched_bytes INTEGER, first_ns INTEGER, last_ns INTEGER, low_address INTEGER, high_address INTEGER,
-  first_migration_id INTEGER REFERENCES _migrations, last_migration_id INTEGER REFERENCES _migrations,
-  candidate_set_id INTEGER REFERENCES _candidate_sets);
-
+-- cause is the number of a record::MigrationCause.
 CREATE TABLE _migrations (
-  id INTEGER PRIMARY KEY, group_id INTEGER REFERENCES _migration_groups, start_ns INTEGER, duration_ns INTEGER,
-  address INTEGER, bytes INTEGER, fault_id INTEGER REFERENCES _faults);
+  id INTEGER PRIMARY KEY, transfer_id INTEGER REFERENCES _transfers, start_ns INTEGER, duration_ns INTEGER,
+  address INTEGER, bytes INTEGER, fault_id INTEGER REFERENCES _faults, cause INTEGER);
 
 CREATE TABLE _paging_events (
   id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES _processes, kind TEXT, start_ns INTEGER, end_ns INTEGER,

@@ -7,4 +7,4 @@ CREATE TABLE _measures (
   migrated_bytes INTEGER, to_device_bytes INTEGER, to_host_bytes INTEGER, fault_moved_bytes INTEGER,
   migrations INTEGER, cpu_faults INTEGER, gpu_faults INTEGER, gpu_entries INTEGER, batches INTEGER, pages INTEGER,
   faulted_bytes INTEGER, fault_time INTEGER, copy_time INTEGER, kernel_time INTEGER, launches INTEGER,
-  allocations INTEGER, allocated_bytes INTEGER);
+  allocations INTEGER, allocated_bytes INTEGER, paging_time INTEGER);

@@ -18,7 +18,12 @@ CREATE TABLE _findings (
   id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES _processes, kind TEXT,
   allocation_id INTEGER REFERENCES _allocations, launch_id INTEGER REFERENCES _launches,
   site_id INTEGER REFERENCES _sites, cost_ns INTEGER, share REAL, bytes INTEGER, message TEXT, fix TEXT,
-  query TEXT);
+  query TEXT, shown_id INTEGER REFERENCES _findings);
+
+CREATE TABLE _fixes (
+  finding_id INTEGER REFERENCES _findings, step INTEGER, action TEXT, anchor TEXT, site_id INTEGER REFERENCES _sites,
+  allocation_id INTEGER REFERENCES _allocations, address INTEGER, bytes INTEGER, device_id INTEGER REFERENCES _devices,
+  stream_id INTEGER REFERENCES _streams);
 
 CREATE TABLE _finding_allocations (
   finding_id INTEGER REFERENCES _findings, allocation_id INTEGER REFERENCES _allocations,

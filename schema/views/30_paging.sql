@@ -1,45 +1,50 @@
 -- One CPU fault, or one page that faulted in one GPU service batch. From the cupti source a GPU row is a whole batch.
 CREATE VIEW faults AS SELECT
   f.id,               -- Unique in this file, and in time order within a process.
-  g.process_id,       -- The process.
+  h.process_id,       -- The process.
   f.time_ns,          -- When the driver began to handle it.
-  g.processor,        -- cpu or gpu.
-  g.device_id,        -- The GPU that faulted.
-  g.client,           -- What on the GPU faulted: kernel, copy_engine or unknown.
+  iif(h.initiator = 'cpu_fault', 'cpu', 'gpu')
+    AS processor,     -- cpu or gpu.
+  h.device_id,        -- The GPU that faulted.
+  h.client,           -- What on the GPU faulted: kernel, copy_engine or unknown.
   f.address,          -- The page.
   CASE f.access WHEN 1 THEN 'read' WHEN 2 THEN 'write' WHEN 3 THEN 'atomic' WHEN 4 THEN 'prefetch' ELSE 'unknown' END
     AS access,        -- read, write, atomic, prefetch or unknown; the strongest among its entries.
   f.count,            -- Hardware entries merged into this row.
   f.batch_id,         -- The GPU service batch.
   f.service_ns,       -- Its share of the batch's time; for the CPU, the time until its data arrived. NULL if unknown.
-  g.allocation_id,    -- The innermost allocation on the page.
-  g.allocation_link,  -- How that is known: exact, inferred, ambiguous, sampled, none or not_recorded.
-  g.launch_id,        -- The launch that faulted; for the CPU, the one that last took the page from the host.
-  g.launch_link,      -- How that is known, in the same words.
-  g.stream_id,        -- That launch's stream.
-  g.stream_link,      -- How that is known, in the same words.
-  g.thread_id,        -- The CPU thread that faulted.
+  t.allocation_id,    -- The innermost allocation on the page.
+  h.allocation_link,  -- How that is known: exact, inferred, ambiguous, sampled, none or not_recorded.
+  t.launch_id,        -- The launch that faulted; for the CPU, the one that last took the page from the host.
+  h.launch_link,      -- How that is known, in the same words.
+  h.stream_id,        -- That launch's stream.
+  h.stream_link,      -- How that is known, in the same words.
+  h.thread_id,        -- The CPU thread that faulted.
   s.file,             -- The source file of a CPU fault, in the user's own code.
   s.line,             -- The line in that file.
-  g.line_link,        -- exact, approximate (the nearest known place on that thread) or none.
-  g.site_id,          -- That place, in sites.
-  g.stack_id,         -- The faulting instruction's own frames, in frames.
-  g.range_id,         -- The NVTX range of the launch, or of the CPU thread.
-  g.first_touch,      -- 1 if the page had no contents anywhere yet; NULL if unknown.
-  g.unsynchronized_launch_id  -- For a CPU fault, a kernel that the host had not yet waited for.
+  h.line_link,        -- exact, approximate (the nearest known place on that thread) or none.
+  h.site_id,          -- That place, in sites.
+  h.stack_id,         -- The faulting instruction's own frames, in frames.
+  t.range_id,         -- The NVTX range of the launch, or of the CPU thread.
+  h.first_touch,      -- 1 if the page had no contents anywhere yet; NULL if unknown.
+  t.unsynchronized_launch_id  -- For a CPU fault, a kernel that the host had not yet waited for.
 FROM _faults f
-JOIN _fault_groups g ON g.id = f.group_id
-LEFT JOIN _sites s ON s.id = g.site_id;
+CROSS JOIN _transfers t ON t.id = f.transfer_id
+CROSS JOIN _transfer_shapes h ON h.id = t.shape_id
+LEFT JOIN _sites s ON s.id = h.site_id;
 
 -- What a fault with an ambiguous link could belong to.
 CREATE VIEW fault_candidates AS SELECT
   f.id AS fault_id,  -- The fault.
-  c.allocation_id,   -- A possible allocation.
-  c.launch_id        -- A possible launch.
+  coalesce(c.allocation_id, t.allocation_id + c.allocation_offset)
+    AS allocation_id,  -- A possible allocation.
+  coalesce(c.launch_id, t.launch_id + c.launch_offset)
+    AS launch_id     -- A possible launch.
 FROM _faults f
-JOIN _fault_groups g ON g.id = f.group_id
-JOIN _candidates c ON c.candidate_set_id = g.candidate_set_id
-WHERE NOT c.excluded AND 'ambiguous' IN (g.allocation_link, g.launch_link);
+CROSS JOIN _transfers t ON t.id = f.transfer_id
+CROSS JOIN _transfer_shapes h ON h.id = t.shape_id
+JOIN _candidates c ON c.candidate_set_id = t.candidate_set_id
+WHERE NOT c.excluded AND 'ambiguous' IN (h.allocation_link, h.launch_link);
 
 -- One pass of the driver over a GPU's fault buffer.
 CREATE VIEW batches AS SELECT
@@ -52,30 +57,33 @@ CREATE VIEW batches AS SELECT
   b.entries      -- Its hardware entries.
 FROM _batches b LEFT JOIN _devices d ON d.id = b.device_id;
 
--- One contiguous move of pages, split at the edges of allocations.
+-- One contiguous move of pages, split at the edges of allocations. Once moves of more than 32 allocations have carried 25,000 in all, idle allocations smaller than a page share rows in them.
 CREATE VIEW migrations AS SELECT
   m.id,              -- Unique in this file.
-  g.process_id,      -- The process.
+  h.process_id,      -- The process.
   m.start_ns,        -- When the driver began it.
   m.start_ns + m.duration_ns
     AS end_ns,       -- That time, plus how long its own bytes took to copy.
-  g.direction,       -- host_to_device, device_to_host, device_to_device or host_to_host.
-  g.from_device_id,  -- The GPU that it left.
-  g.to_device_id,    -- The GPU that it went to.
-  g.cause,           -- fault (the faulting pages), speculation (their neighbours), prefetch_call, eviction, access_counters or unknown.
+  h.direction,       -- host_to_device, device_to_host, device_to_device or host_to_host.
+  h.from_device_id,  -- The GPU that it left.
+  h.to_device_id,    -- The GPU that it went to.
+  CASE m.cause WHEN 1 THEN 'prefetch_call' WHEN 2 THEN 'fault' WHEN 3 THEN 'speculation' WHEN 4 THEN 'eviction'
+               WHEN 5 THEN 'access_counters' ELSE 'unknown' END
+    AS cause,        -- fault (the faulting pages), speculation (their neighbours), prefetch_call, eviction, access_counters or unknown.
   m.address,         -- Its first byte.
   m.bytes,           -- Its size.
-  g.allocation_id,   -- The innermost allocation; NULL for bytes between allocations.
+  t.allocation_id,   -- The innermost allocation; NULL for bytes between allocations, and for a row that several share.
   m.fault_id,        -- The fault behind it.
-  g.launch_id,       -- The prefetch behind it, or the launch of the fault behind it.
-  g.launch_link,     -- How that is known: exact, inferred, ambiguous, none or not_recorded.
-  g.stream_id,       -- That launch's stream.
+  t.launch_id,       -- The prefetch behind it, or the launch of the fault behind it.
+  h.launch_link,     -- How that is known: exact, inferred, ambiguous, none or not_recorded.
+  h.stream_id,       -- That launch's stream.
   s.file,            -- The source file of the CPU fault or prefetch call behind it.
   s.line,            -- The line in that file.
-  g.range_id         -- The NVTX range of that fault or call.
+  t.range_id         -- The NVTX range of that fault or call.
 FROM _migrations m
-JOIN _migration_groups g ON g.id = m.group_id
-LEFT JOIN _sites s ON s.id = g.site_id;
+CROSS JOIN _transfers t ON t.id = m.transfer_id
+CROSS JOIN _transfer_shapes h ON h.id = t.shape_id
+LEFT JOIN _sites s ON s.id = h.site_id;
 
 -- Runs of pages that both the CPU and a GPU faulted on.
 CREATE VIEW contested_pages AS SELECT

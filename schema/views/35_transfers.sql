@@ -2,7 +2,7 @@
 CREATE VIEW transfers AS SELECT
   t.id,                 -- Unique in this file.
   h.process_id,         -- The process.
-  h.initiator,          -- gpu_fault, cpu_fault, prefetch_call, eviction, access_counters or unknown.
+  h.initiator,          -- gpu_fault, cpu_fault, unseen_fault (the driver blames a fault that left no event), prefetch_call, eviction, access_counters or unknown.
   t.allocation_id,      -- The buffer. With the link sampled, only the one that a batch's address was in.
   h.allocation_link,    -- How that is known, as in faults.
   t.launch_id,          -- The launch or prefetch; for a CPU fault, the one that last took the pages from the host.
@@ -24,8 +24,8 @@ CREATE VIEW transfers AS SELECT
   h.to_device_id,       -- The GPU that they went to.
   t.first_ns,           -- When its first fault or migration began.
   t.last_ns,            -- When its last began.
-  t.low_address,        -- The first byte that moved or, if none did, the lowest page that faulted.
-  t.high_address,       -- The end of the last.
+  t.low_address,        -- The lowest address that faulted or moved.
+  t.high_address,       -- The end of the highest.
   t.faults,             -- Its rows in faults, and those past the size cap.
   t.entries,            -- Their hardware entries.
   t.writes,             -- Those of the faults that were writes or atomics.
@@ -36,6 +36,7 @@ CREATE VIEW transfers AS SELECT
   t.bytes,              -- Bytes moved.
   t.speculated_bytes,   -- Those that the driver moved unasked, beside a page that faulted.
   t.returned_bytes,     -- Those that came back to a GPU that they had left, unless by eviction.
+  t.first_returned_bytes,  -- Those of them that did so for the first time.
   t.refetched_bytes,    -- Those that came back after an eviction.
   t.copy_ns,            -- Time spent copying.
   t.cost_ns             -- What it cost: the service time of its faults, which includes their copies, or the copy time of a prefetch. Copies stand in for faults that were not timed. The time of sampled batches is shared by the bytes that their launch moved.
@@ -46,8 +47,10 @@ LEFT JOIN _sites s ON s.id = h.site_id;
 -- What a transfer's ambiguous link could be, or what an inferred one was chosen from.
 CREATE VIEW transfer_candidates AS SELECT
   t.id AS transfer_id,  -- The transfer.
-  c.allocation_id,      -- A possible allocation.
-  c.launch_id,          -- A possible launch.
+  coalesce(c.allocation_id, t.allocation_id + c.allocation_offset)
+    AS allocation_id,   -- A possible allocation.
+  coalesce(c.launch_id, t.launch_id + c.launch_offset)
+    AS launch_id,       -- A possible launch.
   c.excluded,           -- 1 if this pair was ruled out. At most 16 such pairs are listed.
   c.evidence            -- Why the launch was kept or ruled out, such as points_into or no_pointer.
 FROM _transfers t JOIN _candidates c ON c.candidate_set_id = t.candidate_set_id;

@@ -53,13 +53,12 @@ LEFT JOIN _sites p ON p.id = t.host_site_id;
 
 -- CPU faults of one host line on one allocation, taken while a kernel had not yet been waited for.
 CREATE VIEW unsynchronized_accesses AS SELECT
-  g.process_id,     -- The process.
-  g.allocation_id,  -- The allocation, unless it is ambiguous.
-  g.unsynchronized_launch_id
-    AS launch_id,   -- The kernel.
-  s.file,           -- The source file of the access.
-  s.line,           -- The line in that file.
-  g.faults,         -- How many faults.
-  g.first_ns        -- When the first happened.
-FROM _fault_groups g LEFT JOIN _sites s ON s.id = g.site_id
-WHERE g.unsynchronized_launch_id IS NOT NULL;
+  process_id,     -- The process.
+  allocation_id,  -- The allocation, unless it is ambiguous.
+  unsynchronized_launch_id
+    AS launch_id, -- The kernel.
+  file,           -- The source file of the access.
+  line,           -- The line in that file.
+  faults,         -- How many faults.
+  first_ns        -- When the first happened.
+FROM transfers WHERE unsynchronized_launch_id IS NOT NULL AND faults > 0;

@@ -3,7 +3,7 @@ CREATE VIEW findings AS SELECT
   f.id,             -- Unique in this file; 1 is the costliest.
   p.run_id,         -- The run.
   f.process_id,     -- The process in which it cost most.
-  f.kind,           -- upload_by_fault, readback_by_fault, first_touch, ping_pong, shared_page, thrashing, read_mostly, wasted_prefetch, eviction_churn or unsynchronized_host_access.
+  f.kind,           -- Such as upload_by_fault or ping_pong; docs/findings.md has them all.
   f.allocation_id,  -- The buffer that cost most; NULL if a page's buffers cannot be told apart. All are in finding_allocations.
   f.launch_id,      -- The launch that it cost most, or the prefetch.
   s.file,           -- The source file to change.
@@ -32,11 +32,26 @@ CREATE VIEW distinct_findings AS SELECT
   message,        -- As in findings.
   fix,            -- As in findings.
   query           -- As in findings.
-FROM (
-WITH headed AS (SELECT *, substr(message, 1, instr(message || char(10), char(10)) - 1) AS headline FROM findings),
-     numbered AS (SELECT *, row_number() OVER (PARTITION BY run_id, kind, headline ORDER BY id) AS nth FROM headed)
-SELECT min(id) AS id, count(*) AS runs, kind, allocation_id, file, line, cost_ns, share, message, fix, query
-FROM numbered GROUP BY kind, headline, nth);
+FROM findings JOIN (SELECT shown_id AS id, count(*) AS runs FROM _findings GROUP BY 1) USING (id);
+
+-- The steps of each finding's fix, as facts. A finding about several buffers gives them for the costliest.
+CREATE VIEW fixes AS SELECT
+  x.finding_id,     -- The finding.
+  x.step,           -- 1 for its first step. A step with no code, keep_on_gpu, is the better alternative to those after it.
+  x.action,         -- prefetch_to_gpu, prefetch_to_host, set_read_mostly, set_accessed_by, keep_on_host, copy_out, allocate_own_block, allocate_pinned, allocate_once, synchronize, keep_on_gpu or remove_prefetch.
+  x.anchor,         -- Where it goes: at_site (in place of what is there), after_allocation, before_first_launch, after_first_launch, before_launch, before_wait (for that launch) or before_access.
+  s.file,           -- The source file of that allocation, launch or access.
+  s.line,           -- The line in that file.
+  x.site_id,        -- That place, in sites.
+  x.allocation_id,  -- The buffer, or its pool.
+  x.address - a.address
+    AS offset,      -- Where in it the range begins.
+  x.bytes,          -- The size of the range, or of the allocation to make.
+  x.device_id,      -- The GPU that it names.
+  x.stream_id       -- The stream of a prefetch.
+FROM _fixes x
+LEFT JOIN _allocations a ON a.id = x.allocation_id
+LEFT JOIN _sites s ON s.id = x.site_id;
 
 -- Every buffer that a finding is about.
 CREATE VIEW finding_allocations AS SELECT

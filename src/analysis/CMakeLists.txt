@@ -1,5 +1,24 @@
-uvmprof_layer(analysis uvmprof_wording uvmprof_symbols nlohmann_json::nlohmann_json)
+uvmprof_layer(analysis uvmprof_wording uvmprof_symbols Boost::headers nlohmann_json::nlohmann_json)
 file(GLOB_RECURSE sql_files CONFIGURE_DEPENDS *.sql)
 if(sql_files)
   uvmprof_embed(uvmprof_analysis analysis_files ${sql_files})
 endif()
+
+# Each file in findings/kinds defines kKind, in a namespace of its own name.
+file(GLOB kind_files CONFIGURE_DEPENDS findings/kinds/*.cpp)
+foreach(kind_file IN LISTS kind_files)
+  get_filename_component(kind ${kind_file} NAME_WE)
+  string(APPEND declarations "namespace ${kind} { extern const Kind kKind; }\n")
+  string(APPEND addresses "&${kind}::kKind, ")
+endforeach()
+file(CONFIGURE OUTPUT all_kinds.cpp CONTENT [[
+#include "analysis/findings/kind.hpp"
+namespace uvmprof::analysis::findings {
+@declarations@
+std::span<const Kind* const> all_kinds() {
+  static const Kind* const kinds[] = {@addresses@};
+  return kinds;
+}
+}
+]] @ONLY)
+target_sources(uvmprof_analysis PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/all_kinds.cpp)

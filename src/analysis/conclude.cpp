@@ -6,86 +6,61 @@
 #include "analysis/findings/findings.hpp"
 #include "analysis/totals/totals.hpp"
 #include "base/error.hpp"
-#include "store/schema.hpp"
-#include "store/snapshot.hpp"
-#include "store/trust.hpp"
+#include "profile/schema.hpp"
+#include "profile/stages.hpp"
+#include "profile/trust.hpp"
 
 namespace uvmprof::analysis {
-
 namespace {
 
-// Until a stage has finished, the profile says so, even if uvmprof is killed.
-void mark_stages_unfinished(store::Database& database) {
-  database.execute(R"(
-      DELETE FROM _doubts WHERE kind = 'unfinished_analysis';
-      INSERT INTO _doubts (kind, count, detail)
-      SELECT 'unfinished_analysis', 1, column1 FROM (VALUES ('totals'), ('crashes'), ('findings')))");
+constexpr auto kStages = std::to_array<std::string_view>({"totals", "crashes", "findings"});
+
+// A failure to read the model is that of the stages that need it.
+using Model = std::shared_future<profile::Model>;
+
+Model model_of(const store::Database& database) {
+  Model model = std::async(std::launch::deferred, profile::read_model, std::cref(database));
+  model.wait();
+  return model;
 }
 
-void note_failure(store::Database& database, std::string_view stage, const std::exception& error) {
-  database
-      .prepare(
-          "UPDATE _doubts SET detail = detail || ': ' || ?2 WHERE kind = 'unfinished_analysis' AND detail "
-          "GLOB ?1")
-      .run(stage, cause_of(error));
-}
-
-template <typename Work>
-void run_stage(store::Database& database, std::string_view stage, const Work& work) {
-  database.execute("SAVEPOINT stage");
-  try {
-    work();
-    database.prepare("DELETE FROM _doubts WHERE kind = 'unfinished_analysis' AND detail = ?1").run(stage);
-  } catch (const std::exception& error) {
-    // A full disk makes SQLite undo the whole transaction.
-    if (!database.is_in_transaction()) throw;
-    database.execute("ROLLBACK TO stage");
-    note_failure(database, stage, error);
-  }
-  database.execute("RELEASE stage");
-}
-
-void run_stages(store::Database& database) {
-  store::execute_schema(database, "indexes");
-  // Findings and totals each read every group, and the user is waiting.
-  const store::Snapshot linked(database);
-  auto found =
-      std::async(linked.is_independent() ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                 [&] { return findings::find(linked.reader()); });
-  run_stage(database, "totals", [&] {
-    store::execute_schema(database, "totals/");
-    add_totals(database);
-    store::execute_schema(database, "comparison");
+void run_stages(store::Database& database, const Model& model) {
+  profile::execute_schema(database, "indexes");
+  profile::run_stage(database, "crashes", [&] { crash::explain_crashes(database); });
+  profile::run_stage(database, "findings", [&] { findings::write_findings(database, model.get()); });
+  profile::run_stage(database, "totals", [&] {
+    const totals::Rollups rollups = totals::sum_up(model.get(), totals::kMostStoredRows);
+    totals::write_totals(database, model.get(), rollups);
+    totals::write_measures(database, model.get(), rollups);
   });
-  run_stage(database, "crashes", [&] { crash::explain_crashes(database); });
-  run_stage(database, "findings", [&] { findings::replace_findings(database, found.get()); });
 }
 
 }  // namespace
 
 void conclude(store::Database& database) {
-  mark_stages_unfinished(database);
-  run_stages(database);
+  profile::mark_unfinished(database, kStages);
+  run_stages(database, model_of(database));
 }
 
-void publish_and_conclude(store::NewProfile& profile) {
-  store::Database& database = profile.database();
-  mark_stages_unfinished(database);
-  profile.publish();
+void publish_and_conclude(profile::NewProfile& file) {
+  store::Database& database = file.database();
+  profile::mark_unfinished(database, kStages);
+  file.publish();
   try {
+    const Model model = model_of(database);
     database.execute("BEGIN");
-    run_stages(database);
+    run_stages(database, model);
     database.execute("COMMIT");
   } catch (const std::exception& error) {
     if (database.is_in_transaction()) database.execute("ROLLBACK");
-    note_failure(database, "*", error);
+    profile::note_failure(database, error);
   }
 }
 
-void require_conclusion(store::NewProfile& profile) {
-  const store::Trust trust(profile.database());
-  if (const store::Doubt* failed = trust.find(store::Effect::analysis))
-    throw Error(profile.path() + " is written. " + failed->sentence(), failed->remedy);
+void require_conclusion(profile::NewProfile& file) {
+  const profile::Trust trust(file.database());
+  if (const profile::Doubt* failed = trust.find(profile::Effect::analysis))
+    throw Error(file.path() + " is written. " + failed->sentence(), failed->remedy);
 }
 
 }  // namespace uvmprof::analysis

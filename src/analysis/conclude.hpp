@@ -1,7 +1,7 @@
 #pragma once
 
+#include "profile/file.hpp"
 #include "store/database.hpp"
-#include "store/profile.hpp"
 
 namespace uvmprof::analysis {
 
@@ -10,9 +10,9 @@ namespace uvmprof::analysis {
 void conclude(store::Database& database);
 
 // Gives the linked profile its name first, so that no failure in concluding can lose it.
-void publish_and_conclude(store::NewProfile& profile);
+void publish_and_conclude(profile::NewProfile& profile);
 
 // Throws Error if a stage failed.
-void require_conclusion(store::NewProfile& profile);
+void require_conclusion(profile::NewProfile& profile);
 
 }  // namespace uvmprof::analysis

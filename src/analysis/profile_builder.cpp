@@ -9,7 +9,7 @@ namespace uvmprof::analysis {
 
 struct ProfileBuilder::State {
   struct Linked {
-    Linked(Tables& tables, Places& places) : process(tables, places) {}
+    Linked(profile::Tables& tables, PlaceTable& places) : process(tables, places) {}
 
     analysis::Process process;
     std::unique_ptr<ProcessLinker> linker = std::make_unique<ProcessLinker>(process);  // until it has ended
@@ -18,8 +18,8 @@ struct ProfileBuilder::State {
   State(store::Database& database, symbols::Symbolizer& symbolizer, const BuildOptions& options)
       : tables(database, options), places(database, tables, symbolizer) {}
 
-  Tables tables;
-  Places places;
+  profile::Tables tables;
+  PlaceTable places;
   std::deque<Linked> processes;
 };
 
@@ -48,13 +48,17 @@ void ProfileBuilder::end_process(Process process) {
 }
 
 void ProfileBuilder::finish(const RunFacts& facts) {
-  Tables& tables = state_->tables;
-  const Id run =
-      tables.runs.append(unless_empty(record::without_secrets(facts.command)), unless_empty(facts.host),
-                         unless_empty(facts.started_at), facts.duration_ns, facts.exit_code, facts.signal,
-                         unless_empty(facts.tool), unless_empty(facts.tool_version));
-  for (const auto& [name, value] : facts.driver_parameters) tables.driver_parameters.add(run, name, value);
-  tables.add_doubts(run, 0, facts.doubts);
+  profile::Tables& tables = state_->tables;
+  const RunId run = tables.runs.append({.command = unless_empty(record::without_secrets(facts.command)),
+                                        .host = unless_empty(facts.host),
+                                        .started_at = unless_empty(facts.started_at),
+                                        .duration_ns = facts.duration_ns,
+                                        .exit_code = facts.exit_code,
+                                        .signal = facts.signal,
+                                        .tool = unless_empty(facts.tool),
+                                        .tool_version = unless_empty(facts.tool_version)});
+  for (const auto& [name, value] : facts.driver_parameters) tables.driver_parameters.add({run, name, value});
+  tables.add_doubts(run, {}, facts.doubts);
   for (Process process = 0; process < state_->processes.size(); ++process) {
     end_process(process);
     state_->processes[process].process.write(run);

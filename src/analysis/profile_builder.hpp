@@ -3,13 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 
+#include "profile/build_options.hpp"
 #include "record/run_facts.hpp"
 #include "store/database.hpp"
 #include "symbols/symbolizer.hpp"
@@ -18,12 +18,7 @@ namespace uvmprof::analysis {
 
 using record::RunFacts;
 
-struct BuildOptions {
-  int64_t origin_ns = 0;  // the record time that becomes 0
-  // Asked whenever the rows that it last allowed to single events are used up. After a 0 only totals are
-  // kept, and it is asked now and then, so that it can throw if even they outgrow the disk.
-  std::function<int64_t()> more_event_rows = [] { return INT64_MAX; };
-};
+using profile::BuildOptions;
 
 class ProfileBuilder {
  public:

@@ -1,6 +1,7 @@
 // What diff and check found, as plain data: analysis fills it in and the reports show it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/enum_words.hpp"
 #include "base/readable.hpp"
 
 namespace uvmprof {
@@ -20,13 +22,10 @@ inline std::string amount_text(int64_t amount, Quantity quantity) {
                                           : count_text(amount);
 }
 
-enum class Subject { total, allocation, kernel, host_line };
-inline constexpr std::array kSubjects{Subject::total, Subject::allocation, Subject::kernel,
-                                      Subject::host_line};
-
-inline const char* word(Subject subject) {
-  return std::array{"total", "allocation", "kernel", "host_line"}[static_cast<size_t>(subject)];
-}
+// What a figure is summed over.
+enum class Scope { total, allocation, kernel, host_line };
+constexpr auto words_of(Scope) { return std::array{"total", "allocation", "kernel", "host_line"}; }
+inline constexpr std::array kScopes{Scope::total, Scope::allocation, Scope::kernel, Scope::host_line};
 
 // One figure over repeated runs.
 struct Spread {
@@ -39,10 +38,7 @@ struct Spread {
 
 // How a figure differs from that of the first profile. It is unsure where missing events could explain it.
 enum class Change { same, noise, more, less, unsure };
-
-inline const char* word(Change change) {
-  return std::array{"same", "noise", "more", "less", "unsure"}[static_cast<size_t>(change)];
-}
+constexpr auto words_of(Change) { return std::array{"same", "noise", "more", "less", "unsure"}; }
 
 inline bool is_real(Change change) { return change == Change::more || change == Change::less; }
 
@@ -54,12 +50,12 @@ struct ComparedValue {
 struct ComparedMetric {
   std::string_view name;
   Quantity quantity;
-  bool headline;                                     // shown for every subject, not only for the total
+  bool headline;                                     // shown for every scope, not only for the total
   std::vector<std::optional<ComparedValue>> values;  // for each profile; none where it was left out
 };
 
 struct ComparedRow {
-  Subject subject;
+  Scope scope;
   std::string label;
   std::string name;
   std::string file;
@@ -84,7 +80,7 @@ struct Comparison {
   std::vector<std::string> warnings;
   std::vector<std::string> left_out;
   std::string noise_note;
-  std::vector<ComparedRow> rows;  // by subject; within one, real changes first and then the costliest
+  std::vector<ComparedRow> rows;  // by scope; within one, real changes first and then the costliest
 };
 
 // "A" for the first profile of a comparison, "B" for the second.
@@ -93,6 +89,9 @@ inline constexpr size_t kMostComparedProfiles = 26;
 
 // Ordered from best to worst.
 enum class CheckOutcome { pass, undecided, regression, unusable, program_failed };
+constexpr auto words_of(CheckOutcome) {
+  return std::array{"pass", "undecided", "regression", "unusable", "program_failed"};
+}
 
 struct RuleResult {
   std::string rule;
@@ -105,6 +104,11 @@ struct CheckResult {
   std::vector<std::string> problems;  // with the run or the profile as a whole
   std::vector<std::string> warnings;
   std::vector<RuleResult> rules;
+
+  void add_problem(CheckOutcome severity, std::string sentence) {
+    outcome = std::max(outcome, severity);
+    problems.push_back(std::move(sentence));
+  }
 };
 
 }  // namespace uvmprof

@@ -43,10 +43,10 @@ class FlatMap {
   // The key's value, from `make()` if it has none yet. It may move at the next call.
   template <typename Make>
   Value& obtain(const Key& key, Make make) {
-    if (last_ >= entries_.size() || entries_[last_].first != key) {
+    if (last_ >= entries_.size() || !is_same(entries_[last_].first, key)) {
       if (2 * entries_.size() >= slots_.size()) grow();
       const auto hash = static_cast<uint32_t>(HashWords()(key));
-      Slot& slot = probe(hash, [&](const Slot& used) { return entries_[used.position].first == key; });
+      Slot& slot = probe(hash, [&](const Slot& used) { return is_same(entries_[used.position].first, key); });
       if (slot.position == kFree) {
         entries_.emplace_back(key, make());
         slot = {hash, static_cast<uint32_t>(entries_.size() - 1)};
@@ -62,6 +62,8 @@ class FlatMap {
   }
 
   size_t size() const { return entries_.size(); }
+  auto begin() { return entries_.begin(); }
+  auto end() { return entries_.end(); }
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }
 
@@ -72,6 +74,14 @@ class FlatMap {
     uint32_t hash = 0;
     uint32_t position = kFree;
   };
+
+  // Keys are short, and == would call memcmp.
+  static bool is_same(const Key& left, const Key& right) {
+    if (left.size() != right.size()) return false;
+    uint64_t difference = 0;
+    for (size_t word = 0; word < left.size(); ++word) difference |= left[word] ^ right[word];
+    return difference == 0;
+  }
 
   // The slot with that hash that matches, or else a free one.
   template <typename Predicate>

@@ -27,6 +27,11 @@ inline std::string lowered(std::string_view text) {
   return lower;
 }
 
+inline std::string capitalized(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
 inline std::string replaced(std::string_view text, std::string_view old_part, std::string_view new_part) {
   std::string result;
   for (size_t at = 0; (at = text.find(old_part)) != std::string_view::npos;) {

@@ -4,6 +4,7 @@ endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(uvmprof_collector MODULE ${sources})
+uvmprof_unity(uvmprof_collector)
 target_link_libraries(uvmprof_collector PRIVATE uvmprof_collector_core ${CUPTI_LIBRARY})
 # It lives in processes that bring their own libstdc++, so it carries one and shows only its entry points.
 target_link_options(uvmprof_collector PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,nodelete -Wl,--gc-sections

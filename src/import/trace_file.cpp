@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "base/handles.hpp"
 #include "base/text.hpp"
-#include "store/schema.hpp"
+#include "profile/schema.hpp"
 
 namespace uvmprof {
 std::span<const EmbeddedFile> import_files();
@@ -112,7 +112,7 @@ void require_known_nsight_schema(const store::Database& trace, const std::string
 }
 
 std::string format_of(const store::Database& trace, const std::string& path) {
-  if (trace.integer("PRAGMA application_id") == store::kApplicationId) {
+  if (trace.integer("PRAGMA application_id") == profile::kApplicationId) {
     throw Error(path + " is already a uvmprof profile", "Read it with: uvmprof report " + shell_word(path));
   }
   if (has_table(trace, "StringIds")) return "nsight";

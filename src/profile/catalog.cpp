@@ -53,6 +53,19 @@ const std::vector<Argument>& Catalog::arguments(ArgumentSetId id) {
                "SELECT * FROM _arguments WHERE argument_set_id = ? ORDER BY parameter, parameter_offset");
 }
 
+const std::string& Catalog::name(NameId id) {
+  return fetch_one(names_, id.value, "SELECT name FROM _names WHERE id = ?").name;
+}
+
+std::vector<AllocationId> Catalog::possible_allocations(CandidateSetId id) {
+  constexpr const char* kSql =
+      "SELECT DISTINCT allocation_id FROM _candidates WHERE candidate_set_id = ? AND NOT excluded AND "
+      "allocation_id NOT NULL";
+  std::vector<AllocationId> ids;
+  for (const Possibility& row : fetch(possibilities_, id.value, kSql)) ids.push_back(row.allocation_id);
+  return ids;
+}
+
 CoverageState Catalog::coverage(ProcessId id, record::EventKind kind) const {
   store::Statement row =
       database_.query("SELECT state FROM _coverage WHERE process_id = ? AND event_kind = ?", id, kind);

@@ -125,9 +125,21 @@ class Catalog {
   const Launch& launch(LaunchId id);
   const std::vector<Argument>& arguments(ArgumentSetId id);
   const std::vector<Argument>& arguments(LaunchId id) { return arguments(launch(id).argument_set_id); }
+  const std::string& name(NameId id);
+  // The allocations that an ambiguous link could be.
+  std::vector<AllocationId> possible_allocations(CandidateSetId id);
   CoverageState coverage(ProcessId id, record::EventKind kind) const;
 
  private:
+  struct Name {
+    std::string name;
+    UVMPROF_COLUMNS(name)
+  };
+  struct Possibility {
+    AllocationId allocation_id;
+    UVMPROF_COLUMNS(allocation_id)
+  };
+
   template <typename Row>
   struct Cache {
     std::optional<store::Query<Row>> query;
@@ -147,6 +159,8 @@ class Catalog {
   Cache<Allocation> allocations_;
   Cache<Launch> launches_;
   Cache<Argument> arguments_;
+  Cache<Name> names_;
+  Cache<Possibility> possibilities_;
 };
 
 }  // namespace uvmprof::profile

@@ -8,21 +8,23 @@
 
 namespace uvmprof {
 
-using RunId = Id<struct RunTable>;
-using ProcessId = Id<struct ProcessTable>;
-using DeviceId = Id<struct DeviceTable>;
-using ContextId = Id<struct ContextTable>;
-using StreamId = Id<struct StreamTable>;
-using SiteId = Id<struct SiteTable>;
-using StackId = Id<struct StackTable>;
-using NameId = Id<struct NameTable>;
+// These tables stay far below a billion rows, however long a program runs.
+using RunId = Id<struct RunTable, int32_t>;
+using ProcessId = Id<struct ProcessTable, int32_t>;
+using DeviceId = Id<struct DeviceTable, int32_t>;
+using ContextId = Id<struct ContextTable, int32_t>;
+using StreamId = Id<struct StreamTable, int32_t>;
+using SiteId = Id<struct SiteTable, int32_t>;
+using StackId = Id<struct StackTable, int32_t>;
+using NameId = Id<struct NameTable, int32_t>;
+using LaunchShapeId = Id<struct LaunchShapeTable, int32_t>;
+using TransferShapeId = Id<struct TransferShapeTable, int32_t>;
+
 using RangeId = Id<struct RangeTable>;
 using AllocationId = Id<struct AllocationTable>;
-using LaunchShapeId = Id<struct LaunchShapeTable>;
 using LaunchId = Id<struct LaunchTable>;
 using ArgumentSetId = Id<struct ArgumentSetTable>;
 using CandidateSetId = Id<struct CandidateSetTable>;
-using TransferShapeId = Id<struct TransferShapeTable>;
 using TransferId = Id<struct TransferTable>;
 using FaultId = Id<struct FaultTable>;
 using BatchId = Id<struct BatchTable>;
@@ -30,6 +32,10 @@ using MigrationId = Id<struct MigrationTable>;
 using FailedCallId = Id<struct FailedCallTable>;
 using CrashId = Id<struct CrashTable>;
 using FindingId = Id<struct FindingTable>;
+
+using MaybeNumber = std::optional<int64_t>;
+using MaybeUnsigned = std::optional<uint64_t>;
+using MaybeText = std::optional<std::string>;
 
 // How a link is known, from the surest to the least sure.
 enum class Link : uint8_t { exact, inferred, sampled, ambiguous, none, not_recorded };
@@ -44,9 +50,21 @@ enum class Processor : uint8_t { cpu, gpu };
 constexpr auto words_of(Processor) { return std::array{"cpu", "gpu"}; }
 
 // Who set a transfer off.
-enum class Initiator : uint8_t { unknown, gpu_fault, cpu_fault, prefetch_call, eviction, access_counters };
+enum class Initiator : uint8_t {
+  unknown,
+  gpu_fault,
+  cpu_fault,
+  unseen_fault,  // the driver blames a fault, and none was open there
+  prefetch_call,
+  eviction,
+  access_counters
+};
 constexpr auto words_of(Initiator) {
-  return std::array{"unknown", "gpu_fault", "cpu_fault", "prefetch_call", "eviction", "access_counters"};
+  return std::array{"unknown",       "gpu_fault", "cpu_fault",      "unseen_fault",
+                    "prefetch_call", "eviction",  "access_counters"};
+}
+constexpr bool is_fault(Initiator initiator) {
+  return initiator >= Initiator::gpu_fault && initiator <= Initiator::unseen_fault;
 }
 
 enum class Direction : uint8_t { host_to_device, device_to_host, device_to_device, host_to_host };
@@ -92,9 +110,9 @@ constexpr auto words_of(Ownership) {
 
 }  // namespace uvmprof
 
-template <typename Table>
-struct fmt::formatter<uvmprof::Id<Table>> : fmt::formatter<int64_t> {
-  auto format(uvmprof::Id<Table> id, fmt::format_context& context) const {
+template <typename Table, typename Number>
+struct fmt::formatter<uvmprof::Id<Table, Number>> : fmt::formatter<int64_t> {
+  auto format(uvmprof::Id<Table, Number> id, fmt::format_context& context) const {
     return fmt::formatter<int64_t>::format(id.value, context);
   }
 };

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "base/readable.hpp"
+#include "profile/trust.hpp"
+#include "profile/vocabulary.hpp"
 #include "report/files.hpp"
-#include "store/named_row.hpp"
-#include "store/trust.hpp"
 
 namespace uvmprof::report {
 namespace {
@@ -59,13 +59,17 @@ const Breakdown& breakdown_named(std::string_view by) {
   return *found;
 }
 
-}  // namespace
-
-std::string remainder_label(std::string_view attribution, std::string_view by) {
-  if (attribution == "none") return fmt::format("({})", breakdown_named(by).ownerless);
-  if (attribution == "unknown") return "(unknown line)";
-  return fmt::format("({})", attribution == "not_recorded" ? "not recorded" : attribution);
+// How a table labels a row that has no one owner: "(no allocation)", "(ambiguous)".
+std::string remainder_label(Ownership attribution, std::string_view by) {
+  switch (attribution) {
+    case Ownership::none: return fmt::format("({})", breakdown_named(by).ownerless);
+    case Ownership::unknown: return "(unknown line)";
+    case Ownership::not_recorded: return "(not recorded)";
+    default: return fmt::format("({})", word(attribution));
+  }
 }
+
+}  // namespace
 
 void Legend::print(const Terminal& terminal) const {
   const auto note = [&](bool is_needed, std::string_view text) {
@@ -73,35 +77,35 @@ void Legend::print(const Terminal& terminal) const {
   };
   if (unrecorded) print_unrecorded_legend(terminal);
   note(sampled,
-       "(sampled): CUPTI gives one address a batch, so this has no owner here. Findings share it out by "
-       "bytes moved.");
+       "(sampled): CUPTI gives one address a batch, so these faults have no owner. Their time goes to the "
+       "buffers that their launch moved, by bytes.");
   note(approximate, "~: the nearest known line, not the faulting instruction's own.");
   note(paging_exceeds_time,
        "Paging exceeds a launch's time where the host later faulted on pages that it had taken.");
 }
 
 void print_attributed(store::Statement& rows, std::string_view by, const Terminal& terminal, Legend& legend) {
-  const int shown = rows.columns() - 1;
+  const int shown = rows.column("attribution");
   std::vector<Column> columns;
   for (int column = 0; column < shown; ++column) columns.push_back(readable_column(rows.column_name(column)));
   const int figures = rows.column("paging_ns");
   TableWriter table(terminal, Format::table, std::move(columns));
   do {
     Row row = current_row(rows);
-    row.pop_back();
-    if (const std::string attribution = rows.text(shown); attribution != "linked") {
-      legend.sampled |= attribution == "sampled";
+    row.resize(shown);
+    const auto figure = [&](std::string_view name) { return rows.optional_integer(rows.column(name)); };
+    const Ownership attribution = from_word<Ownership>(rows.view(shown)).value_or(Ownership::unknown);
+    if (attribution != Ownership::linked) {
+      legend.sampled |= attribution == Ownership::sampled;
       row[0] = remainder_label(attribution, by);
       for (int column = 1; column < figures; ++column) {
         if (rows.is_null(column) || row[column] == Cell(0)) row[column] = Blank{};
       }
     }
-    legend.approximate |= by == "host-line" && rows.text(0).ends_with('~');
-    if (by == "kernel" || by == "launch") {
-      const store::NamedRow launch(rows);
-      legend.paging_exceeds_time |= launch.integer("cpu_faults") > 0 &&
-                                    launch.integer("paging_ns") > launch.maybe("time_ns").value_or(INT64_MAX);
-    }
+    legend.approximate |=
+        by == "host-line" && attribution == Ownership::linked && figure("approximate_faults") > 0;
+    legend.paging_exceeds_time |= (by == "kernel" || by == "launch") && figure("cpu_faults") > 0 &&
+                                  figure("paging_ns") > figure("time_ns").value_or(INT64_MAX);
     table.add(row);
   } while (rows.step());
   legend.unrecorded |= table.finish();
@@ -116,10 +120,10 @@ void print_cut_note(int64_t most_rows, int64_t all_rows, const Terminal& termina
 }
 
 void print_incomplete_note(const store::Database& database, const Terminal& terminal) {
-  const store::Trust trust(database);
-  if (const store::Doubt* failed = trust.find(store::Effect::analysis))
+  const profile::Trust trust(database);
+  if (const profile::Doubt* failed = trust.find(profile::Effect::analysis))
     return terminal.paragraph(failed->with_remedy(), Style::warning);
-  const store::Doubt* doubt = trust.against_paging();
+  const profile::Doubt* doubt = trust.against_paging();
   if (doubt == nullptr &&
       database.integer("SELECT min(complete) FROM totals WHERE grouping = 'process'") != 0)
     return;
@@ -150,10 +154,11 @@ void print_breakdown(const store::Database& database, std::string_view by, int64
   }
 
   const int64_t all_rows =
-      database.integer("SELECT max(position) FROM _totals WHERE grouping = ?1", grouping).value_or(0);
-  const bool with_pid = by != "process" && database.integer("SELECT count(*) FROM _processes") > 1;
-  store::Statement rows =
-      select(fmt::format("{}{}, {}, attribution", breakdown.shown, with_pid ? ", pid" : "", kShownFigures));
+      database.integer("SELECT position FROM totals WHERE grouping = ? ORDER BY 1 DESC", grouping)
+          .value_or(0);
+  const bool with_pid = by != "process" && database.integer("SELECT count(*) FROM processes") > 1;
+  store::Statement rows = select(fmt::format("{}{}, {}, attribution, approximate_faults", breakdown.shown,
+                                             with_pid ? ", pid" : "", kShownFigures));
   if (!rows.step()) {
     terminal.line(fmt::format("The profile has nothing to show by {}.", by));
   } else {

@@ -13,9 +13,6 @@ namespace uvmprof::report {
 void print_breakdown(const store::Database& database, std::string_view by, int64_t most_rows,
                      const Terminal& terminal, Format format);
 
-// How a table labels the row that holds what has no owner: "(no allocation)", "(ambiguous)".
-std::string remainder_label(std::string_view attribution, std::string_view by);
-
 // What some tables have shown that needs a word of explanation.
 struct Legend {
   bool unrecorded = false;
@@ -26,8 +23,8 @@ struct Legend {
   void print(const Terminal& terminal) const;
 };
 
-// A table of the current row and the rest. Their last column is the attribution, which shows as a label in
-// the first.
+// A table of the current row and the rest. The columns from `attribution` on are not shown: it becomes a
+// label in the first, and rows of host lines go on with `approximate_faults`.
 void print_attributed(store::Statement& rows, std::string_view by, const Terminal& terminal, Legend& legend);
 
 // Says so if a table was cut short.

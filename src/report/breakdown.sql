@@ -1,16 +1,17 @@
--- The totals, with what identifies each key to a person. SQLite leaves out the joins that a report does not use.
-SELECT t.*, p.pid, p.rank, p.end_reason, t.allocated_bytes AS bytes, a.address, a.parent_id,
-       l.start_ns, l.end_ns - l.start_ns AS launch_ns, s.cuda_id AS stream, s.kind AS stream_kind,
-       d.ordinal AS gpu, d.name AS model, n.name AS range, r.iteration, r.parent_id AS parent_range_id,
-       r.start_ns AS range_start_ns, r.end_ns - r.start_ns AS range_ns,
-       1.0 * t.fault_service_ns / coalesce(t.duration_ns, l.end_ns - l.start_ns) AS service_share
-FROM totals t
-LEFT JOIN _processes p ON p.id = t.process_id
-LEFT JOIN _allocations a ON a.id = t.allocation_id
-LEFT JOIN _launches l ON l.id = t.launch_id
-LEFT JOIN _streams s ON s.id = t.stream_id
-LEFT JOIN _devices d ON d.id = t.device_id
-LEFT JOIN _ranges r ON r.id = t.range_id
-LEFT JOIN _names n ON n.id = r.name_id
-WHERE t.grouping = ?1 AND t.position <= ?2
-ORDER BY t.position
+-- The totals, with what identifies each key to a person. SQLite leaves out the columns that a report does not
+-- use. It would copy the whole of a view to join it, so those of large tables are asked row by row.
+SELECT *, 1.0 * fault_service_ns / coalesce(duration_ns, launch_ns) AS service_share FROM (
+  SELECT t.*, p.pid, p.rank, p.end_reason, t.allocated_bytes AS bytes, d.ordinal AS gpu, d.name AS model,
+         (SELECT address FROM allocations WHERE id = t.allocation_id) AS address,
+         (SELECT parent_id FROM allocations WHERE id = t.allocation_id) AS parent_id,
+         (SELECT start_ns FROM launches WHERE id = t.launch_id) AS start_ns,
+         (SELECT end_ns - start_ns FROM launches WHERE id = t.launch_id) AS launch_ns,
+         (SELECT cuda_id FROM streams WHERE id = t.stream_id) AS stream,
+         (SELECT kind FROM streams WHERE id = t.stream_id) AS stream_kind,
+         (SELECT name FROM ranges WHERE id = t.range_id) AS range,
+         (SELECT iteration FROM ranges WHERE id = t.range_id) AS iteration,
+         (SELECT parent_id FROM ranges WHERE id = t.range_id) AS parent_range_id,
+         (SELECT start_ns FROM ranges WHERE id = t.range_id) AS range_start_ns,
+         (SELECT end_ns - start_ns FROM ranges WHERE id = t.range_id) AS range_ns
+  FROM totals t LEFT JOIN processes p ON p.id = t.process_id LEFT JOIN devices d ON d.id = t.device_id
+  WHERE t.grouping = ?1 AND t.position <= ?2)

@@ -7,18 +7,19 @@
 
 namespace uvmprof::report {
 
-std::string json_string(std::string_view text) {
-  const std::string quoted =
-      nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+std::string inert_json(const nlohmann::ordered_json& json) {
+  const std::string text = json.dump(-1, ' ', true, nlohmann::ordered_json::error_handler_t::replace);
   // Only these two can end a script element or hide its end.
-  return replaced(replaced(quoted, "</", "\\u003c/"), "<!", "\\u003c!");
+  return replaced(replaced(text, "</", "\\u003c/"), "<!", "\\u003c!");
 }
+
+std::string json_string(std::string_view text) { return inert_json(text); }
 
 std::string html_content(std::string_view text) {
   return replaced(replaced(replaced(printable(text), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
 }
 
-std::string valid_utf8(std::string_view text) { return nlohmann::json::parse(json_string(text)); }
+std::string valid_utf8(std::string_view text) { return nlohmann::ordered_json::parse(json_string(text)); }
 
 std::string csv_field(std::string_view text) {
   const std::string_view content = trimmed(text);

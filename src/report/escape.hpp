@@ -1,12 +1,14 @@
 // Users' text, made inert for each kind of output.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
 namespace uvmprof::report {
 
-// A quoted JSON string in ASCII, which is safe inside <script> too. Invalid UTF-8 becomes U+FFFD.
+// JSON in ASCII, which is safe inside <script> too. Invalid UTF-8 becomes U+FFFD.
+std::string inert_json(const nlohmann::ordered_json& json);
 std::string json_string(std::string_view text);
 
 // For the content of an HTML element, not for an attribute.

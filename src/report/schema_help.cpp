@@ -5,8 +5,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
+#include "profile/schema.hpp"
 #include "report/terminal.hpp"
-#include "store/schema.hpp"
 
 namespace uvmprof::report {
 namespace {

@@ -8,9 +8,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
+#include "profile/hardening.hpp"
 #include "report/progress.hpp"
 #include "report/schema_help.hpp"
-#include "store/untrusted.hpp"
 
 namespace uvmprof::report {
 namespace {
@@ -104,7 +104,7 @@ bool step_with_progress(store::Statement& statement) {
 
 void print_query(const store::Database& database, std::string_view sql, const Terminal& terminal,
                  Format format, Author author) {
-  if (author == Author::user) store::allow_own_queries(database);
+  if (author == Author::user) profile::allow_own_queries(database);
   sqlite3_limit(database.handle(), SQLITE_LIMIT_ATTACHED, 0);
   sqlite3_set_authorizer(database.handle(), authorize, nullptr);
   std::vector<store::Statement> statements = prepare_all(database, sql);

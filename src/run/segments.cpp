@@ -13,6 +13,7 @@ namespace {
 using record::SegmentHeader;
 
 constexpr const char* kCompressed = ".zst";
+constexpr size_t kBytesPerRead = size_t{256} << 10;
 constexpr size_t kLargestUnpackedBytes = 4 * record::kLargestSegmentBytes;
 
 const SegmentHeader* header_of(std::span<const std::byte> bytes) {
@@ -52,7 +53,12 @@ std::span<const std::byte> SegmentReader::read() {
     const bool sealed = header.sealed.load(std::memory_order_acquire) != 0;
     const size_t end = sizeof header + header.committed_bytes.load(std::memory_order_acquire);
     const auto unread = bytes_.subspan(offset_, std::clamp(end, offset_, bytes_.size()) - offset_);
-    const size_t whole = record::for_each_record(unread, [](record::View) {});
+    const auto whole_bytes = [](std::span<const std::byte> bytes) {
+      return record::for_each_record(bytes, [](record::View) {});
+    };
+    // A little at a time, so that those who read it next find it in the cache.
+    size_t whole = whole_bytes(unread.first(std::min(unread.size(), kBytesPerRead)));
+    if (whole == 0) whole = whole_bytes(unread);
     offset_ += whole;
     if (whole > 0) return unread.first(whole);
     stopped_short_ = offset_ != end;

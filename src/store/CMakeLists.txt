@@ -1,1 +1,1 @@
-uvmprof_layer(store uvmprof_schema SQLite::SQLite3 fmt::fmt Threads::Threads)
+uvmprof_layer(store SQLite::SQLite3 fmt::fmt Threads::Threads)

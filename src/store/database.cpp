@@ -108,6 +108,16 @@ Database::Database(const std::string& path, Mode mode) {
 
 bool Database::is_in_transaction() const { return sqlite3_get_autocommit(handle()) == 0; }
 
+std::optional<Database> Database::second_reader() const {
+  const char* path = sqlite3_db_filename(handle(), "main");
+  int has_moved = 0;
+  sqlite3_file_control(handle(), "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+  if (path == nullptr || *path == '\0' || has_moved != 0 || is_in_transaction() ||
+      sqlite3_db_readonly(handle(), "main") != 0)
+    return std::nullopt;
+  return Database(path, Mode::read_only);
+}
+
 void Database::execute(std::string_view sql) {
   if (sqlite3_exec(handle(), std::string(sql).c_str(), nullptr, nullptr, nullptr) != SQLITE_OK)
     fail(handle());

@@ -69,8 +69,8 @@ class Statement {
   void bind_at(int position, std::integral auto value) { bind_at(position, static_cast<int64_t>(value)); }
   void bind_at(int position, HasWords auto value) { bind_at(position, std::string_view(word(value))); }
 
-  template <typename Table>
-  void bind_at(int position, Id<Table> id) {
+  template <typename Table, typename Number>
+  void bind_at(int position, Id<Table, Number> id) {
     id ? bind_at(position, id.value) : bind_at(position, std::nullopt);
   }
 
@@ -117,6 +117,10 @@ class Database {
   }
 
   bool is_in_transaction() const;
+
+  // Another connection, for another thread, to a file that this one wrote and will not change meanwhile. None
+  // if there are uncommitted changes, or the file has no name or no longer that name.
+  std::optional<Database> second_reader() const;
 
   sqlite3* handle() const { return handle_.get(); }
 

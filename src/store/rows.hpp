@@ -113,6 +113,24 @@ Query<Row> rows(const Database& database, std::string_view sql, const Values&...
   return query;
 }
 
+// For a struct that names its table in `kTable`.
+template <typename Row>
+Query<Row> whole_table(const Database& database) {
+  return {database, "SELECT " + std::string(Row::names()) + " FROM " + Row::kTable};
+}
+
+template <typename Row>
+void clear_table(Database& database) {
+  database.execute(std::string("DELETE FROM ") + Row::kTable);
+}
+
+// Hides the table behind an empty temporary one, which even a read-only connection can fill.
+template <typename Row>
+void shadow_table(Database& database) {
+  database.execute(std::string("CREATE TEMP TABLE ") + Row::kTable + " AS SELECT * FROM main." + Row::kTable +
+                   " WHERE 0");
+}
+
 // "INSERT OR FAIL INTO t (a, b) VALUES (?,?),(?,?)"
 std::string insert_sql(std::string_view table, std::string_view columns, size_t rows = 1);
 

@@ -1,1 +1,1 @@
-uvmprof_layer(wording uvmprof_profile)
+uvmprof_layer(wording uvmprof_profile uvmprof_source_hints)

@@ -41,11 +41,6 @@ std::string joined_lines(const std::vector<std::string>& lines) {
   return text;
 }
 
-std::string capitalized(std::string text) {
-  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
-  return text;
-}
-
 std::string times_text(int64_t count) {
   return count == 1 ? "once" : count == 2 ? "twice" : counted(count, "time");
 }

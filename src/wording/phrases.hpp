@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/words.hpp"
 #include "profile/catalog.hpp"
 
 namespace uvmprof::wording {
@@ -15,7 +16,6 @@ std::string quoted(std::string_view text);
 std::string listed(const std::vector<std::string>& items, size_t most = 4);
 // "a\nb", without the empty ones
 std::string joined_lines(const std::vector<std::string>& lines);
-std::string capitalized(std::string text);
 // "once", "12 times"
 std::string times_text(int64_t count);
 // "1st"

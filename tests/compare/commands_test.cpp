@@ -17,7 +17,7 @@ class Compare : public Workspace {
   void save(const std::string& name, const Solver& solver) const { solver.record().save(path(name)); }
 
   void save_repeats(const std::string& name, const std::vector<Solver>& runs) const {
-    store::NewProfile profile(path(name), true);
+    profile::NewProfile profile(path(name), true);
     for (const Solver& run : runs) run.record().link_into(profile.database());
     analysis::conclude(profile.database());
     profile.publish();
@@ -124,7 +124,7 @@ TEST_F(Diff, LeavesOutWhatIsInOtherUnits) {
 
 TEST_F(Diff, IsNotFooledByTheSizeCap) {
   save("whole", {.inspects = true});
-  store::NewProfile capped(path("capped"), true);
+  profile::NewProfile capped(path("capped"), true);
   Solver{.inspects = true}.record().link_into(capped.database(), with_event_rows(12));
   analysis::conclude(capped.database());
   capped.publish();

@@ -59,7 +59,7 @@ TEST(Amounts, ThatCouldMeanTwoThingsAreRefused) {
 TEST(Rules, HaveAMetricAScopeAndALimit) {
   const Rule kernel = parse_rule("GPU_Faults  in kernel scale<int, 4>(float*, int)<=5,000");
   EXPECT_EQ(kernel.metric, metric_index("gpu_faults"));
-  EXPECT_EQ(kernel.subject, Subject::kernel);
+  EXPECT_EQ(kernel.scope, Scope::kernel);
   EXPECT_EQ(kernel.pattern, "scale<int, 4>(float*, int)");
   EXPECT_EQ(std::get<Budget>(kernel.limit).most, 5000);
 
@@ -115,7 +115,7 @@ Figures sample_figures() {
   figures.entries[0].values[metric_index("cpu_faults")] = Spread{};
   figures.entries[0].values[metric_index("fault_time")] = {1500, 1500, 1500};
   Entry& site = figures.entries.emplace_back(
-      Entry{Subject::allocation,
+      Entry{Scope::allocation,
             {.name = "a = [b]", .file = "a b.py", .source = "x = zeros(n)  # (1 to 2)", .line = 7}});
   site.values[metric_index("migrated_bytes")] = {1024, 1024, 1024};
   return figures;
@@ -167,11 +167,11 @@ TEST(Parsers, EndInAValueOrAnErrorWhateverTheText) {
 std::vector<int64_t> matched_lines(const std::vector<Identity>& before, const std::vector<Identity>& after) {
   Figures first;
   Figures second;
-  for (const Identity& identity : before) first.entries.push_back({Subject::host_line, identity});
-  for (const Identity& identity : after) second.entries.push_back({Subject::host_line, identity});
+  for (const Identity& identity : before) first.entries.push_back({Scope::host_line, identity});
+  for (const Identity& identity : after) second.entries.push_back({Scope::host_line, identity});
   std::vector<int64_t> lines;
   for (const Match& match : match_entries(std::array<const Figures*, 2>{&first, &second})) {
-    if (match[0] && match[0]->subject == Subject::host_line)
+    if (match[0] && match[0]->scope == Scope::host_line)
       lines.push_back(match[1] ? match[1]->identity.line : 0);
   }
   return lines;

@@ -8,7 +8,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "store/profile.hpp"
+#include "profile/file.hpp"
 #include "support/scenario.hpp"
 #include "support/scratch.hpp"
 
@@ -42,7 +42,7 @@ class Workspace : public testing::Test {
   }
 
   std::string query(const std::string& name, const std::string& sql) const {
-    return rows(store::open_profile(path(name)), sql);
+    return rows(profile::open_profile(path(name)), sql);
   }
 
   // `arguments` are read by a shell.

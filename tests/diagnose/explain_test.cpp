@@ -1,6 +1,6 @@
 #include <sys/wait.h>
 
-#include "report/explain/story.hpp"
+#include "report/explain/explain.hpp"
 #include "shown.hpp"
 #include "support/scratch.hpp"
 
@@ -38,10 +38,11 @@ Scenario two_streams(const std::string& name = "own", const Scenario::Setup& set
   return run;
 }
 
-std::string told(void (*explain)(const store::Database&, int64_t, std::FILE*), const Scenario& run,
+template <typename RowId>
+std::string told(void (*explain)(const store::Database&, RowId, std::FILE*), const Scenario& run,
                  int64_t id) {
   const store::Database database = run.profile();
-  return captured([&](std::FILE* out) { explain(database, id, out); });
+  return captured([&](std::FILE* out) { explain(database, RowId(id), out); });
 }
 
 TEST(Explain, AnInferredFaultShowsWhatWasRuledOutAndWhy) {
@@ -67,6 +68,17 @@ TEST(Explain, AnAllocation) {
        "0.502 ms: the host at app.cu:33 in `main` faulted, which moved 256 B to the host"}));
 }
 
+TEST(Explain, AnAllocationWithNoRowInTheTotalsIsSummed) {
+  store::Database database = two_streams().profile();
+  const auto explained = [&] {
+    return captured([&](std::FILE* out) { report::explain_allocation(database, AllocationId(1), out); });
+  };
+  const std::string from_totals = explained();
+  EXPECT_TRUE(says(from_totals, {"1 GPU fault, and its paging took", "256 B back to the host"}));
+  database.execute("DELETE FROM _totals WHERE grouping = 'allocation'");
+  EXPECT_EQ(explained(), from_totals);
+}
+
 TEST(Explain, ALaunch) {
   EXPECT_TRUE(says(told(report::explain_launch, two_streams(), 1),
                    {"stream 13 of GPU 0: grid 64, block 256", "took 300 us",
@@ -89,16 +101,18 @@ TEST(Explain, AFaultFindsItsMigrationAmongMany) {
   database
       .prepare(
           "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) "
-          "INSERT INTO _migrations SELECT NULL, 1, 1000000 + i, 1, 0, 4096, NULL FROM n")
+          "INSERT INTO _migrations SELECT NULL, 1, 1000000 + i, 1, 0, 4096, NULL, 2 FROM n")
       .run(kLaterMigrations);
-  EXPECT_TRUE(says(captured([&](std::FILE* out) { report::explain_fault(database, 1, out); }),
+  EXPECT_TRUE(says(captured([&](std::FILE* out) { report::explain_fault(database, FaultId(1), out); }),
                    {"4 KiB to GPU 0: what faulted"}));
 }
 
 TEST(Explain, HostileNamesStayText) {
   const Scenario run = two_streams("\033[31m\nLaunch      forged");
-  for (const auto explain : {report::explain_fault, report::explain_allocation, report::explain_launch}) {
-    EXPECT_TRUE(says(told(explain, run, 1), {"`\\x1b[31m\\x0aLaunch      forged`"}));
+  for (const std::string& text :
+       {told(report::explain_fault, run, 1), told(report::explain_allocation, run, 1),
+        told(report::explain_launch, run, 1)}) {
+    EXPECT_TRUE(says(text, {"`\\x1b[31m\\x0aLaunch      forged`"}));
   }
 }
 

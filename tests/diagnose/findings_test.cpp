@@ -1,10 +1,10 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "analysis/clues/signature.hpp"
-#include "analysis/clues/source_text.hpp"
 #include "analysis/conclude.hpp"
 #include "slow_programs.hpp"
+#include "source_hints/signature.hpp"
+#include "source_hints/source_text.hpp"
 #include "support/scratch.hpp"
 
 namespace uvmprof::test {
@@ -19,6 +19,27 @@ TEST(Findings, UploadByFault) {
   EXPECT_TRUE(says(upload().shown(), {"Kernel `update` (app.cu:50)", "`x` (8 MiB, app.cu:10)",
                                       "128 page faults", "78% of that was paging", "averaged 100 us",
                                       "cudaMemPrefetchAsync(x, 8388608, {cudaMemLocationTypeDevice, 0}, 0"}));
+}
+
+TEST(Findings, TheViewFixesHasTheFactsOfTheCode) {
+  constexpr const char* kFixes =
+      "SELECT step, action, anchor, line, allocation_id, offset, bytes, device_id, stream_id FROM fixes";
+  EXPECT_EQ(rows(upload("x", kUpdate, 4 * MiB).ended(), kFixes),
+            "1,prefetch_to_gpu,before_first_launch,50,1,4194304,4194304,1,1");
+  EXPECT_EQ(rows(turns(kUpdate, Access::write).ended(), kFixes),
+            "1,keep_on_gpu,at_site,30,1,0,8388608,-,-; 2,prefetch_to_gpu,before_launch,50,1,0,8388608,1,1; "
+            "3,prefetch_to_host,before_wait,50,1,0,8388608,-,1");
+  EXPECT_EQ(rows(turns(kLookUp, Access::read).ended(), kFixes),
+            "1,set_read_mostly,after_allocation,10,1,0,8388608,1,-");
+  EXPECT_EQ(rows(neighbours(512).ended(), kFixes), "1,allocate_own_block,at_site,10,1,0,2097152,-,-");
+}
+
+TEST(Findings, RunsThatRepeatAFindingShowItOnce) {
+  store::Database database = upload().ended();
+  upload("x", kUpdate, 4 * MiB).link_into(database);
+  upload("other").link_into(database);
+  analysis::conclude(database);
+  EXPECT_EQ(rows(database, "SELECT allocation_id, runs FROM distinct_findings ORDER BY id"), "1,2; 3,1");
 }
 
 TEST(Findings, AProgramThatPrefetchesAndReadsOneResultHasNone) { EXPECT_EQ(readback(kStep).findings(), ""); }
@@ -93,10 +114,10 @@ TEST(Findings, RanksFoldIntoOneFindingAndAnApproximateLineIsSaidToBe) {
   store::Database database = turns(kUpdate, Access::write).ended();
   turns(kUpdate, Access::write, 2 * kSize).link_into(database);
   database.execute(
-      "UPDATE _processes SET run_id = 1, rank = id - 1; UPDATE _fault_groups SET line_link = 'approximate';"
+      "UPDATE _processes SET run_id = 1, rank = id - 1; UPDATE _transfer_shapes SET line_link = "
+      "'approximate';"
       "UPDATE _allocations SET (site_id, name_id) = (SELECT site_id, name_id FROM _allocations WHERE id = 1);"
-      "UPDATE _fault_groups SET site_id = (SELECT min(site_id) FROM _fault_groups) WHERE site_id IS NOT NULL;"
-      "UPDATE _migration_groups SET site_id = (SELECT min(site_id) FROM _fault_groups) WHERE site_id IS NOT "
+      "UPDATE _transfer_shapes SET site_id = (SELECT min(site_id) FROM _transfer_shapes) WHERE site_id NOT "
       "NULL");
   analysis::conclude(database);
   EXPECT_TRUE(says(diagnosis(database),
@@ -370,8 +391,7 @@ TEST(Findings, TheFixFollowsTheCudaVersionTheLanguageAndTheVariable) {
                    {"Async(&x,"}));
 }
 
-TEST(Clues, Signatures) {
-  using analysis::parameter_type;
+TEST(SourceHints, Signatures) {
   constexpr const char* kName =
       "void (anonymous namespace)::k<P<int, int>, (E)1>(P<int, int>, unsigned int const*, long, float* "
       "const*)";
@@ -384,8 +404,7 @@ TEST(Clues, Signatures) {
   EXPECT_FALSE(parameter_type("plain_c", 0));
 }
 
-TEST(Clues, SourceLines) {
-  using namespace analysis;
+TEST(SourceHints, SourceLines) {
   for (const char* line :
        {"v[i] -= 1;", "*p += 1;", "++v[i];", "float t = v[i]; v[i] = t * t;", "p->sum *= 2;", "x[i] = 0;"}) {
     EXPECT_TRUE(updates_in_place(line, "x")) << line;

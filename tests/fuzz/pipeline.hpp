@@ -4,9 +4,9 @@
 
 #include "analysis/conclude.hpp"
 #include "analysis/profile_builder.hpp"
+#include "profile/schema.hpp"
+#include "profile/trust.hpp"
 #include "report/summary.hpp"
-#include "store/schema.hpp"
-#include "store/trust.hpp"
 #include "support/scratch.hpp"
 
 namespace uvmprof::test {
@@ -25,14 +25,15 @@ template <typename Feed>
 void make_profile(Feed feed) {
   store::Database database(":memory:", store::Database::Mode::read_write);
   database.execute("BEGIN");
-  store::create_schema(database);
+  profile::create_schema(database);
   symbols::Symbolizer symbolizer;
   symbolizer.load(no_symbols());
   analysis::ProfileBuilder builder(database, symbolizer, {});
   feed(builder);
   builder.finish({});
   analysis::conclude(database);
-  if (const store::Trust trust(database); const store::Doubt* failed = trust.find(store::Effect::analysis))
+  if (const profile::Trust trust(database);
+      const profile::Doubt* failed = trust.find(profile::Effect::analysis))
     throw std::logic_error(failed->sentence());
   static FILE* const nowhere = std::fopen("/dev/null", "w");
   report::print_summary(database, nowhere);

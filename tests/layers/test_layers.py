@@ -17,15 +17,34 @@ MAY_USE = {
     "src/symbols": {"libdw", "fmt", "nlohmann"},
     "src/store": {"sqlite", "fmt"},
     "src/profile": {"record", "store", "sqlite", "fmt"},
-    "src/wording": {"record", "store", "profile", "fmt"},
-    "src/import": {"record", "store", "sqlite", "fmt"},
-    "src/analysis": {"record", "symbols", "store", "profile", "wording", "sqlite", "fmt", "nlohmann"},
+    "src/source_hints": set(),
+    "src/wording": {"record", "source_hints", "store", "profile", "fmt"},
+    "src/import": {"record", "store", "profile", "sqlite", "fmt"},
+    "src/analysis": {
+        "analysis/link",
+        "analysis/totals",
+        "analysis/crash",
+        "analysis/findings",
+        "record",
+        "symbols",
+        "store",
+        "profile",
+    },
+    "src/analysis/link": {"boost", "record", "source_hints", "symbols", "store", "profile", "fmt"},
+    "src/analysis/totals": {"store", "profile"},
+    "src/analysis/crash": {"record", "source_hints", "store", "profile", "wording", "fmt"},
+    "src/analysis/findings": {"source_hints", "store", "profile", "wording", "fmt"},
+    "src/analysis/plan": {"record", "source_hints", "store", "profile", "wording", "fmt"},
+    "src/analysis/compare": {"store", "profile", "wording", "sqlite", "fmt", "nlohmann"},
     "src/report": {"record", "store", "profile", "wording", "sqlite", "fmt", "nlohmann"},
     "cli": {
         "record",
         "uvm",
         "run",
         "import",
+        "analysis/totals",
+        "analysis/plan",
+        "analysis/compare",
         "analysis",
         "store",
         "profile",
@@ -48,25 +67,44 @@ LIBRARY_HEADERS = {
 
 def uses(source):
     text = source.read_text(encoding="utf-8")
-    layers = set(re.findall(r'^#include "([^/"]+)/', text, re.MULTILINE))
+    layers = set(re.findall(r'^#include "(analysis/[^/"]+|[^/"]+)/', text, re.MULTILINE))
     libraries = {name for name, header in LIBRARY_HEADERS.items() if re.search(f"#include <({header})", text)}
     return layers | libraries
 
 
-def sources(folder):
-    return sorted(folder.rglob("*.[ch]pp"))
+def layer_of(source):
+    parts = source.relative_to(ROOT).parts[:-1]
+    return "/".join(parts[: 3 if parts[:2] == ("src", "analysis") else 2])
+
+
+def sources(*patterns):
+    return sorted(
+        path for folder in ("src", "cli") for pattern in patterns for path in (ROOT / folder).rglob(pattern)
+    )
 
 
 class Layers(unittest.TestCase):
     def test_every_layer_is_listed(self):
-        layers = {f"src/{folder.name}" for folder in (ROOT / "src").iterdir() if sources(folder)}
-        self.assertEqual(layers | {"cli"}, set(MAY_USE))
+        self.assertEqual({layer_of(source) for source in sources("*.[ch]pp")}, set(MAY_USE))
 
     def test_each_includes_only_what_it_may_use(self):
-        for folder, allowed in MAY_USE.items():
-            for source in sources(ROOT / folder):
-                with self.subTest(str(source.relative_to(ROOT))):
-                    self.assertEqual(uses(source) - allowed - {"base", Path(folder).name}, set())
+        for source in sources("*.[ch]pp"):
+            layer = layer_of(source).removeprefix("src/")
+            # The parts of analysis share the header that embeds their SQL.
+            own = {"base", layer, layer.split("/")[0]}
+            with self.subTest(str(source.relative_to(ROOT))):
+                self.assertEqual(uses(source) - MAY_USE[layer_of(source)] - own, set())
+
+    def test_only_the_profile_layer_names_private_tables(self):
+        schema = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "schema").rglob("*.sql"))
+        private = set(re.findall(r"CREATE (?:TABLE|VIEW) (_\w+)", schema))
+        self.assertIn("_transfers", private)
+        for source in sources("*.[ch]pp", "*.sql", "*.js"):
+            # That one writes zsh, which has a function _arguments.
+            if layer_of(source) == "src/profile" or source.name == "completion.cpp":
+                continue
+            with self.subTest(str(source.relative_to(ROOT))):
+                self.assertEqual(private & set(re.findall(r"\w+", source.read_text(encoding="utf-8"))), set())
 
 
 if __name__ == "__main__":

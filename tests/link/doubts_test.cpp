@@ -4,8 +4,7 @@
 #include "support/scenario.hpp"
 #include "support/scratch.hpp"
 
-namespace uvmprof::test {
-namespace {
+namespace uvmprof::test::doubts_test {
 
 using namespace record;
 
@@ -80,7 +79,7 @@ TEST(Conclusion, AStageThatFailsCostsOnlyItself) {
        {std::pair{"totals", "_measures"}, {"crashes", "_warnings"}, {"findings", "_findings"}}) {
     const Scratch folder;
     const std::string path = folder.path() + "/app.db";
-    store::NewProfile profile(path, false);
+    profile::NewProfile profile(path, false);
     upload().link_into(profile.database());
     profile.database().execute(std::string("DROP TABLE ") + table);
     analysis::publish_and_conclude(profile);
@@ -91,5 +90,4 @@ TEST(Conclusion, AStageThatFailsCostsOnlyItself) {
   }
 }
 
-}  // namespace
-}  // namespace uvmprof::test
+}  // namespace uvmprof::test::doubts_test

@@ -3,8 +3,7 @@
 
 #include "support/scenario.hpp"
 
-namespace uvmprof::test {
-namespace {
+namespace uvmprof::test::launch_links_test {
 
 using namespace record;
 
@@ -215,5 +214,4 @@ TEST(LaunchLinks, ACuptiBatchIsASampleButItsMigrationsAreLinked) {
   EXPECT_EQ(rows(profile, "SELECT completeness, lost_events FROM recordings"), "unknown,-");
 }
 
-}  // namespace
-}  // namespace uvmprof::test
+}  // namespace uvmprof::test::launch_links_test

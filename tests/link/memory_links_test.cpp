@@ -3,8 +3,7 @@
 
 #include "support/scenario.hpp"
 
-namespace uvmprof::test {
-namespace {
+namespace uvmprof::test::memory_links_test {
 
 using namespace record;
 
@@ -197,8 +196,7 @@ TEST(Migrations, AnEvictionHasNoLaunchAndItsReturnIsCounted) {
   s.launch({.start_us = 100, .end_us = 900, .arguments = {x}});
   s.migrate(200, x, MiB, 0, kHost, MigrationCause::eviction);
   s.upload(300, x, 2 * MiB);
-  EXPECT_EQ(rows(s.profile(), "SELECT launch_link, refetched_bytes FROM _migration_groups"),
-            "none,0; exact,1048576");
+  EXPECT_EQ(rows(s.profile(), "SELECT launch_link, refetched_bytes FROM transfers"), "none,0; exact,1048576");
 }
 
 TEST(SizeCap, KeepsTotals) {
@@ -206,11 +204,8 @@ TEST(SizeCap, KeepsTotals) {
   for (int page = 0; page < 100; ++page) s.readback(10 + 10 * page, x + page * kPage);
   const store::Database profile = s.profile(with_event_rows(20));
   EXPECT_EQ(rows(profile, "SELECT count(*) FROM faults"), "10");
-  EXPECT_EQ(
-      rows(profile, "SELECT sum(faults), (SELECT sum(bytes) FROM _migration_groups) FROM _fault_groups"),
-      "100,409600");
+  EXPECT_EQ(rows(profile, "SELECT sum(faults), sum(bytes) FROM transfers"), "100,409600");
   EXPECT_EQ(rows(profile, "SELECT omitted_rows FROM recordings"), "180");
 }
 
-}  // namespace
-}  // namespace uvmprof::test
+}  // namespace uvmprof::test::memory_links_test

@@ -9,8 +9,7 @@
 #include "base/flat_map.hpp"
 #include "support/scenario.hpp"
 
-namespace uvmprof::test {
-namespace {
+namespace uvmprof::test::properties_test {
 
 using namespace record;
 
@@ -90,7 +89,7 @@ Buffer delivered_late(const Buffer& records, uint32_t seed) {
 std::string everything(const store::Database& profile) {
   std::string text;
   for (const char* view :
-       {"faults", "migrations", "launches", "allocations", "fault_candidates", "batches"}) {
+       {"faults", "migrations", "launches", "allocations", "fault_candidates", "batches", "transfers"}) {
     text += rows(profile, std::string("SELECT * FROM ") + view) + "\n";
   }
   return text;
@@ -103,10 +102,10 @@ TEST_P(Properties, CountsAndBytesAreConserved) {
   const store::Database profile = program.scenario.profile();
   EXPECT_EQ(profile.integer("SELECT sum(count) FROM faults WHERE processor = 'gpu'"), program.entries);
   EXPECT_EQ(profile.integer("SELECT sum(entries) FROM batches"), program.entries);
-  EXPECT_EQ(profile.integer("SELECT sum(entries) FROM _fault_groups"), program.entries + program.cpu_faults);
+  EXPECT_EQ(profile.integer("SELECT sum(entries) FROM transfers"), program.entries + program.cpu_faults);
   EXPECT_EQ(profile.integer("SELECT count(*) FROM faults WHERE processor = 'cpu'"), program.cpu_faults);
   EXPECT_EQ(profile.integer("SELECT sum(bytes) FROM migrations"), program.bytes);
-  EXPECT_EQ(profile.integer("SELECT sum(bytes) FROM _migration_groups"), program.bytes);
+  EXPECT_EQ(profile.integer("SELECT sum(bytes) FROM transfers"), program.bytes);
   EXPECT_EQ(profile.integer("SELECT sum(service_ns) FROM faults WHERE processor = 'gpu'"),
             profile.integer("SELECT sum(end_ns - start_ns) FROM batches"));
 }
@@ -168,5 +167,4 @@ TEST(EventOrder, ABacklogComesBackFromDiskInOrder) {
   EXPECT_EQ(count, kEvents);
 }
 
-}  // namespace
-}  // namespace uvmprof::test
+}  // namespace uvmprof::test::properties_test

@@ -4,8 +4,7 @@
 #include "support/says.hpp"
 #include "support/scenario.hpp"
 
-namespace uvmprof::test {
-namespace {
+namespace uvmprof::test::several_gpus_test {
 
 using namespace record;
 
@@ -71,5 +70,4 @@ TEST(SeveralGpus, NoHostFaultIsInventedWhereAllWereRecorded) {
   EXPECT_EQ(rows(s.profile(), kMoves), "device_to_host,-,not_recorded; host_to_device,kernel,exact");
 }
 
-}  // namespace
-}  // namespace uvmprof::test
+}  // namespace uvmprof::test::several_gpus_test

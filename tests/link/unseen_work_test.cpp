@@ -3,8 +3,7 @@
 
 #include "support/scenario.hpp"
 
-namespace uvmprof::test {
-namespace {
+namespace uvmprof::test::unseen_work_test {
 
 using namespace record;
 
@@ -153,5 +152,4 @@ TEST(Discards, LeaveNoLaunchToBlameForTheNextHostFault) {
   EXPECT_EQ(rows(s.profile(), "SELECT launch_link FROM faults WHERE processor = 'cpu'"), "none");
 }
 
-}  // namespace
-}  // namespace uvmprof::test
+}  // namespace uvmprof::test::unseen_work_test

@@ -106,6 +106,10 @@ class Format1(RecordingTest):
             with self.subTest(command):
                 self.run_well(UVMPROF, *command.split(), profile)
         self.check_answers(self.folder / "new.db")
+        self.assertEqual(
+            self.rows(profile, "SELECT sum(cost_ns) FROM transfers"),
+            self.rows(profile, "SELECT paging_ns FROM totals WHERE grouping = 'process'"),
+        )
         self.run_well(UVMPROF, "check", "new.db", "--baseline", profile)
 
 

@@ -5,8 +5,8 @@
 
 #include "analysis/conclude.hpp"
 #include "captured.hpp"
+#include "profile/schema.hpp"
 #include "report/table.hpp"
-#include "store/schema.hpp"
 
 namespace uvmprof::test {
 
@@ -16,7 +16,7 @@ inline store::Database linked_profile(std::string_view changes = "", const std::
   sql << std::ifstream(UVMPROF_SOURCE_DIR "/tests/report/linked.sql").rdbuf() << changes;
   store::Database database(path, store::Database::Mode::read_write);
   database.execute("BEGIN");
-  store::create_schema(database);
+  profile::create_schema(database);
   database.execute(sql.str());
   analysis::conclude(database);
   database.execute("COMMIT");

@@ -24,22 +24,25 @@ VALUES (1, 1, 'kernel', 3, 1, 1, 4, 1, 1, 1500), (2, 1, 'kernel', 3, 1, 1, 4, 1,
 INSERT INTO _launches (id, shape_id, call_ns, start_ns, end_ns, range_id, argument_set_id) VALUES
   (1, 1, 990, 1000, 2500, 2, 1), (2, 2, 3100, 3200, 3700, 3, 1), (3, 3, 5900, 6000, 6070, NULL, NULL);
 INSERT INTO _launch_service VALUES (1, 1, 900), (2, 1, 100);
-INSERT INTO _fault_groups (id, process_id, processor, device_id, allocation_id, allocation_link, launch_id, launch_link,
-                           stream_id, stream_link, site_id, range_id, faults, entries, service_ns, first_ns, last_ns,
-                           first_fault_id, last_fault_id) VALUES
-  (1, 1, 'cpu', NULL, 1, 'exact', NULL, 'none', NULL, 'none', 3, NULL, 2, 2, 20, 100, 200, 1, 2),
-  (2, 1, 'gpu', 1, 1, 'exact', 1, 'exact', 1, 'exact', NULL, 2, 2, 8, 600, 1100, 1100, 3, 4),
-  (3, 1, 'gpu', 1, 2, 'exact', 1, 'exact', 1, 'exact', NULL, 2, 1, 1, 300, 1100, 1100, 5, 5),
-  (4, 1, 'gpu', 1, NULL, 'ambiguous', 2, 'exact', 1, 'exact', NULL, 3, 1, 1, 100, 3300, 3300, 6, 6),
-  (5, 1, 'cpu', NULL, 2, 'exact', 3, 'exact', 1, 'exact', 5, NULL, 1, 1, 50, 7000, 7000, 7, 7);
-INSERT INTO _faults (id, group_id, time_ns, address, count) VALUES
+INSERT INTO _transfer_shapes (id, process_id, initiator, device_id, allocation_link, launch_link, stream_id, stream_link,
+                              site_id, direction, from_device_id, to_device_id) VALUES
+  (1, 1, 'cpu_fault', NULL, 'exact', 'none', NULL, 'none', 3, NULL, NULL, NULL),
+  (2, 1, 'gpu_fault', 1, 'exact', 'exact', 1, 'exact', NULL, 'host_to_device', NULL, 1),
+  (3, 1, 'gpu_fault', 1, 'exact', 'exact', 1, 'exact', NULL, NULL, NULL, NULL),
+  (4, 1, 'gpu_fault', 1, 'ambiguous', 'exact', 1, 'exact', NULL, NULL, NULL, NULL),
+  (5, 1, 'prefetch_call', NULL, 'exact', 'exact', 1, 'exact', 5, 'host_to_device', NULL, 1),
+  (6, 1, 'cpu_fault', NULL, 'exact', 'exact', 1, 'exact', 5, 'device_to_host', 1, NULL);
+INSERT INTO _transfers (id, shape_id, allocation_id, launch_id, range_id, first_ns, last_ns, low_address, high_address,
+                        faults, entries, service_ns, migrations, bytes, speculated_bytes, copy_ns, cost_ns,
+                        first_fault_id, last_fault_id, first_migration_id, last_migration_id) VALUES
+  (1, 1, 1, NULL, NULL, 100, 200, 0x10000, 0x12000, 2, 2, 20, 0, 0, 0, 0, 20, 1, 2, NULL, NULL),
+  (2, 2, 1, 1, 2, 1100, 1200, 0x10000, 0x12000, 2, 8, 600, 1, 8192, 0, 400, 600, 3, 4, 1, 1),
+  (3, 3, 2, 1, 2, 1100, 1100, 0x13000, 0x14000, 1, 1, 300, 0, 0, 0, 0, 300, 5, 5, NULL, NULL),
+  (4, 4, NULL, 2, 3, 3300, 3300, 0x12000, 0x13000, 1, 1, 100, 0, 0, 0, 0, 100, 6, 6, NULL, NULL),
+  (5, 5, 2, 3, NULL, 6000, 6000, 0x14000, 0x15000, 0, 0, NULL, 1, 4096, 0, 70, 70, NULL, NULL, 2, 2),
+  (6, 6, 2, 3, NULL, 7000, 7010, 0x14000, 0x15000, 1, 1, 50, 1, 4096, 0, 30, 50, 7, 7, 3, 3);
+INSERT INTO _faults (id, transfer_id, time_ns, address, count) VALUES
   (1, 1, 100, 0x10000, 1), (2, 1, 200, 0x11000, 1), (3, 2, 1100, 0x10000, 4), (4, 2, 1100, 0x11000, 4),
-  (5, 3, 1100, 0x13000, 1), (6, 4, 3300, 0x12000, 1), (7, 5, 7000, 0x14000, 1);
-INSERT INTO _migration_groups (id, process_id, direction, from_device_id, to_device_id, cause, trigger, allocation_id,
-                               launch_id, launch_link, stream_id, site_id, range_id, migrations, bytes, copy_ns,
-                               first_ns, last_ns, first_migration_id, last_migration_id) VALUES
-  (1, 1, 'host_to_device', NULL, 1, 'fault', 'gpu_fault', 1, 1, 'exact', 1, NULL, 2, 1, 8192, 400, 1200, 1200, 1, 1),
-  (2, 1, 'host_to_device', NULL, 1, 'prefetch_call', 'prefetch_call', 2, 3, 'exact', 1, 5, NULL, 1, 4096, 70, 6000, 6000, 2, 2),
-  (3, 1, 'device_to_host', 1, NULL, 'fault', 'cpu_fault', 2, 3, 'exact', 1, 5, NULL, 1, 4096, 30, 7010, 7010, 3, 3);
-INSERT INTO _migrations (id, group_id, start_ns, duration_ns, address, bytes) VALUES
-  (1, 1, 1200, 400, 0x10000, 8192), (2, 2, 6000, 70, 0x14000, 4096), (3, 3, 7010, 30, 0x14000, 4096);
+  (5, 3, 1100, 0x13000, 1), (6, 4, 3300, 0x12000, 1), (7, 6, 7000, 0x14000, 1);
+INSERT INTO _migrations (id, transfer_id, start_ns, duration_ns, address, bytes, cause) VALUES
+  (1, 2, 1200, 400, 0x10000, 8192, 2), (2, 5, 6000, 70, 0x14000, 4096, 1), (3, 6, 7010, 30, 0x14000, 4096, 2);

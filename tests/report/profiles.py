@@ -23,9 +23,9 @@ HOSTILE_NAMES = f"""
 MANY_FAULTS = """
     UPDATE _allocations SET address = 1 << 32, bytes = 1 << 30 WHERE id = 1;
     WITH n(i) AS (SELECT 8 UNION ALL SELECT i + 1 FROM n LIMIT 400000)
-    INSERT INTO _faults (id, group_id, time_ns, address, count)
+    INSERT INTO _faults (id, transfer_id, time_ns, address, count)
     SELECT i, 2, 10000 + i * 1000, (1 << 32) + (i * 2654435761 % 262144) * 4096, 1 FROM n;
-    UPDATE _fault_groups SET faults = 400002, last_fault_id = 400007, last_ns = 400017000 WHERE id = 2;
+    UPDATE _transfers SET faults = 400002, last_fault_id = 400007, last_ns = 400017000 WHERE id = 2;
 """
 
 

@@ -52,7 +52,7 @@ class Page(ProfileTest):
         )
 
     def test_the_map_shows_which_side_holds_the_pages(self):
-        self.open("UPDATE _fault_groups SET first_touch = 1 WHERE id = 1;")
+        self.open("UPDATE _transfer_shapes SET first_touch = 1 WHERE id = 1;")
         self.assertEqual(self.maps(), ["x", "y"])
         self.assertEqual(
             [self.side_at(600, 1000), self.side_at(4000, 1000), self.side_at(4000, 9000)],
@@ -136,7 +136,7 @@ class Page(ProfileTest):
 
     def test_a_program_that_never_used_cuda(self):
         tables = "processes devices allocations ranges launches launch_shapes launch_service"
-        tables += " fault_groups migration_groups"
+        tables += " transfers transfer_shapes"
         self.open("".join(f"DELETE FROM _{table};" for table in tables.split()))
         self.assertIn("never initialised CUDA", self.texts("#headline")[0])
 

@@ -16,7 +16,9 @@ using test::linked_profile;
 using test::says;
 
 constexpr const char* kSampled =
-    "UPDATE _fault_groups SET allocation_link = 'sampled', allocation_id = 2 WHERE processor = 'gpu';"
+    "UPDATE _transfer_shapes SET allocation_link = 'sampled' WHERE id IN (3, 4);"
+    "UPDATE _transfers SET faults = 0, entries = 0, service_ns = NULL WHERE id = 2;"
+    "UPDATE _transfers SET faults = 3 WHERE id = 3; UPDATE _transfers SET allocation_id = 2 WHERE id = 4;"
     "UPDATE _coverage SET state = 'unknown' WHERE event_kind IN ('cpu_fault', 'gpu_fault', 'migration');"
     "UPDATE _processes SET source = 'cupti';";
 
@@ -57,30 +59,16 @@ TEST(Totals, EveryGroupingAddsUpToTheWhole) {
 TEST(Totals, SampledAddressesBlameNoAllocation) {
   EXPECT_EQ(
       totals(linked_profile(kSampled), "allocation", "name, attribution, paging_ns, gpu_faults, complete"),
-      ",sampled,600,4,0\n"
-      "x,linked,420,,0\n"
+      "x,linked,620,,0\n"
+      ",sampled,400,4,0\n"
       "y,linked,120,,0\n"
       "idle,linked,,,0\n");
 }
 
-TEST(Totals, CopiesStandInWhenTheyOutweighTheSampledFaults) {
-  const store::Database database =
-      linked_profile(std::string(kSampled) + "DELETE FROM _fault_groups WHERE id IN (2, 3);");
-  EXPECT_EQ(totals(database, "process", "paging_ns"), "540\n");
-  EXPECT_EQ(totals(database, "allocation", "name, paging_ns"), "x,420\ny,120\n,\nidle,\n");
-}
-
 TEST(Totals, FaultsThatWereNotTimedDoNotCostZero) {
-  EXPECT_TRUE(totals(linked_profile("UPDATE _fault_groups SET service_ns = NULL WHERE id = 1;"), "host_line",
-                     "host_line, cpu_faults, paging_ns")
+  EXPECT_TRUE(totals(linked_profile("UPDATE _transfers SET service_ns = NULL, cost_ns = 0 WHERE id = 1;"),
+                     "host_line", "host_line, cpu_faults, paging_ns")
                   .ends_with("20,2,\n"));
-}
-
-TEST(Totals, CopiesStandInForFaultsThatWereNotRecorded) {
-  const store::Database database = linked_profile(
-      "DELETE FROM _fault_groups; UPDATE _coverage SET state = 'not_recorded' WHERE event_kind LIKE "
-      "'%fault';");
-  EXPECT_EQ(totals(database, "process", "paging_ns, gpu_faults, cpu_faults, evicted_bytes"), "500,,,0\n");
 }
 
 TEST(Totals, AKernelJoinsItsShapesAndIsUntimedIfOneLaunchIs) {
@@ -103,9 +91,24 @@ TEST(Totals, RangesIncludeThoseInside) {
 TEST(Totals, CanBeMadeAgain) {
   store::Database database = linked_profile();
   const std::string before = csv_rows(database, "SELECT * FROM totals");
-  store::execute_schema(database, "totals/");
-  analysis::add_totals(database);
+  analysis::conclude(database);
   EXPECT_EQ(csv_rows(database, "SELECT * FROM totals"), before);
+}
+
+TEST(Totals, PastTheCostliestTheOthersShareARowUntilAllAreAskedFor) {
+  store::Database database = linked_profile(
+      "UPDATE _allocations SET bytes = 64 WHERE id = 3; UPDATE _transfers SET allocation_id = 3 WHERE id = "
+      "5;");
+  const profile::Model model = profile::read_model(database);
+  analysis::totals::write_totals(database, model, analysis::totals::sum_up(model, 1));
+  EXPECT_EQ(totals(database, "launch", "launch_id, attribution, paging_ns"),
+            "1,linked,900\n,none,20\n,others,220\n");
+  EXPECT_EQ(totals(database, "allocation", "name, attribution, paging_ns"),
+            "x,linked,620\n,ambiguous,100\nidle,linked,70\n,others,350\n")
+      << "what moves more than twice its size keeps its row";
+  analysis::totals::include_every_row(database);
+  EXPECT_EQ(csv_rows(database, "SELECT launch_id FROM _totals WHERE grouping = 'launch' ORDER BY position"),
+            "1\n3\n2\n\n");
 }
 
 TEST(Breakdown, LabelsWhatHasNoOwnerAndSaysWhatItCut) {
@@ -142,8 +145,7 @@ TEST(Summary, OpensWithManagedMemoryCompletenessAndCost) {
 }
 
 TEST(Summary, SaysFirstThatNoManagedMemoryWasUsed) {
-  const std::string none =
-      "DELETE FROM _allocations; DELETE FROM _fault_groups; DELETE FROM _migration_groups;";
+  const std::string none = "DELETE FROM _allocations; DELETE FROM _transfers;";
   EXPECT_TRUE(summary(none).starts_with("This process made no managed allocation.\n"));
   EXPECT_TRUE(summary(none + "DELETE FROM _coverage;").starts_with("No managed allocation was seen, but"));
   EXPECT_TRUE(summary(none + "DELETE FROM _processes;").starts_with("The program never initialised CUDA"));
@@ -151,7 +153,8 @@ TEST(Summary, SaysFirstThatNoManagedMemoryWasUsed) {
 
 TEST(Summary, ALossyRecordingNeverShowsZeroFaults) {
   const std::string text =
-      summary(std::string(kSampled) + "DELETE FROM _fault_groups WHERE processor = 'gpu';");
+      summary(std::string(kSampled) +
+              "DELETE FROM _transfers WHERE id IN (3, 4); UPDATE _transfers SET cost_ns = 400 WHERE id = 2;");
   EXPECT_NE(text.find("Recording  unknown"), std::string::npos) << text;
   EXPECT_NE(text.find("at least 540 ns"), std::string::npos) << text;
   EXPECT_NE(text.find("no GPU fault batches seen"), std::string::npos) << text;
@@ -163,7 +166,8 @@ TEST(Summary, SaysWhenOnlyLaunchTimesWereLost) {
 }
 
 TEST(Summary, ACrashsOwnFaultsAreNotPagingInOtherMemory) {
-  const store::Database database = linked_profile("DELETE FROM _allocations; DELETE FROM _migration_groups;");
+  const store::Database database =
+      linked_profile("DELETE FROM _allocations; UPDATE _transfers SET bytes = 0;");
   const auto opening = [&] { return overview(database).front().text; };
   EXPECT_EQ(opening(), "This process made no managed allocation; its paging is in other memory.");
   database.query("INSERT INTO _crashes (process_id) VALUES (1)").step();
@@ -193,9 +197,10 @@ TEST(Summary, AFindingThatRunsRepeatDoesNotCrowdOutTheOthers) {
       "INSERT INTO _runs (id) VALUES (2), (3); INSERT INTO _processes (id, run_id) VALUES (2, 2), (3, 3);");
   database
       .query(
-          "INSERT INTO _findings (id, process_id, kind, cost_ns, message) VALUES (1, 2, 'ping_pong', 9, 'x' "
+          "INSERT INTO _findings (id, shown_id, process_id, kind, cost_ns, message) VALUES (1, 1, 2, "
+          "'ping_pong', 9, 'x' "
           "|| char(10) || 'slowest'),"
-          " (2, 1, 'ping_pong', 8, 'x'), (3, 3, 'ping_pong', 7, 'x'), (4, 1, 'ping_pong', 6, 'y')")
+          " (2, 1, 1, 'ping_pong', 8, 'x'), (3, 1, 3, 'ping_pong', 7, 'x'), (4, 4, 1, 'ping_pong', 6, 'y')")
       .step();
   const std::string text = test::captured([&](std::FILE* out) { print_summary(database, out); });
   EXPECT_TRUE(says(text, {"Finding 1: ping_pong, cost 9 ns, in the worst of 3 runs\n  x\n  slowest",
@@ -205,8 +210,7 @@ TEST(Summary, AFindingThatRunsRepeatDoesNotCrowdOutTheOthers) {
 }
 
 TEST(Summary, TellsNoneSeenFromNotRecorded) {
-  const std::string empty =
-      std::string(kSampled) + "DELETE FROM _fault_groups; DELETE FROM _migration_groups;";
+  const std::string empty = std::string(kSampled) + "DELETE FROM _transfers;";
   EXPECT_TRUE(says(summary(empty), {"Paging     none seen\n", "Migrated   none seen\n"}));
   EXPECT_TRUE(says(summary(empty + "UPDATE _coverage SET state = 'not_recorded' WHERE state = 'unknown';"),
                    {"Paging     not recorded\n", "Migrated   not recorded\n"}));
@@ -216,7 +220,7 @@ TEST(Summary, ExplainsAMarkOnlyIfItIsShown) {
   const std::string plain = summary("UPDATE _launch_shapes SET duration_ns = 2000;");
   for (const auto& [changes, note] :
        {std::pair{kSampled, "\n(sampled): "},
-        {"UPDATE _fault_groups SET line_link = 'approximate' WHERE id = 1;", "\n~: "},
+        {"UPDATE _transfer_shapes SET line_link = 'approximate' WHERE id = 1;", "\n~: "},
         {"UPDATE _launch_shapes SET duration_ns = 100;", "\nPaging exceeds"}}) {
     EXPECT_TRUE(says(summary(changes), {note}));
     EXPECT_FALSE(says(plain, {note}));
@@ -237,15 +241,15 @@ TEST(NamedQueries, AnswerTheirQuestions) {
             "1,/src/app.cu:40,main,y,/src/app.cu:11,linked,1,4096,120\n"
             "1,/src/app.cu:20,fill(float*),x,/src/app.cu:10,linked,2,0,20\n");
   EXPECT_EQ(named("moved-repeatedly"), "");
-  EXPECT_EQ(named("moved-repeatedly", "UPDATE _migration_groups SET bytes = 30720 WHERE id = 1;"),
+  EXPECT_EQ(named("moved-repeatedly", "UPDATE _transfers SET bytes = 30720 WHERE id = 2;"),
             "1,x,/src/app.cu:10,10240,30720,3.0,620\n");
   EXPECT_EQ(named("evicted",
-                  "UPDATE _migration_groups SET cause = 'eviction' WHERE id = 3;"
-                  "UPDATE _migration_groups SET refetched_bytes = 4096 WHERE id = 2;"),
+                  "UPDATE _transfer_shapes SET initiator = 'eviction' WHERE id = 6;"
+                  "UPDATE _transfers SET refetched_bytes = 4096 WHERE id = 5;"),
             "2,y,/src/app.cu:11,10240,4096,4096\n");
   EXPECT_EQ(named("contested-pages", "INSERT INTO _contested_pages VALUES (1, 0x11000, 4096);"),
             "1,x,/src/app.cu,10,69632,4096,4096\n");
-  EXPECT_EQ(named("unsynchronized", "UPDATE _fault_groups SET unsynchronized_launch_id = 2 WHERE id = 5;"),
+  EXPECT_EQ(named("unsynchronized", "UPDATE _transfers SET unsynchronized_launch_id = 2 WHERE id = 6;"),
             "1,/src/app.cu,40,y,/src/app.cu,11,\"add(float*, float*)\",1,7000\n");
 }
 
@@ -258,7 +262,7 @@ TEST(NamedQueries, TellMissingLateAndUndonePrefetchesApart) {
 }
 
 TEST(NamedQueries, WarmUpIsNotDeclaredOverOnAnIncompleteRecording) {
-  const std::string quiet = "DELETE FROM _migration_groups WHERE id = 2;";
+  const std::string quiet = "DELETE FROM _transfers WHERE id = 5;";
   EXPECT_EQ(named("warm-up"), "1,42,,8192,4096,4096,continues\n");
   EXPECT_EQ(named("warm-up", quiet), "1,42,,8192,0,4096,stops\n");
   EXPECT_TRUE(named("warm-up", quiet + kSampled).ends_with(",unknown\n"));

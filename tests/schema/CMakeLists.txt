@@ -1,1 +1,1 @@
-uvmprof_test(schema uvmprof_report)
+uvmprof_test(schema uvmprof_report uvmprof_analysis)

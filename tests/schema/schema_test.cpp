@@ -1,4 +1,4 @@
-#include "store/schema.hpp"
+#include "profile/schema.hpp"
 
 #include <gtest/gtest.h>
 
@@ -7,6 +7,13 @@
 #include <map>
 #include <sstream>
 
+#include "analysis/files.hpp"
+#include "base/words.hpp"
+#include "profile/files.hpp"
+#include "profile/rows/findings.hpp"
+#include "profile/rows/totals.hpp"
+#include "profile/tables.hpp"
+#include "report/files.hpp"
 #include "report/schema_help.hpp"
 
 namespace uvmprof {
@@ -16,7 +23,7 @@ using Names = std::vector<std::string>;
 
 class Schema : public testing::Test {
  protected:
-  Schema() { store::create_schema(database_); }
+  Schema() { profile::create_schema(database_); }
 
   Names names(std::string_view query) const {
     Names found;
@@ -81,6 +88,36 @@ TEST_F(Schema, NamedQueriesAreDocumentedAndUsePublicViewsOnly) {
     EXPECT_TRUE(query.question.ends_with('?')) << query.name;
     EXPECT_FALSE(query.notes.empty()) << query.name;
     EXPECT_EQ(query.sql.find(" _"), std::string_view::npos) << query.name;
+  }
+}
+
+template <typename... Rows>
+void expect_every_column() {
+  const auto check = [](const std::string& table, std::string_view members) {
+    for (const profile::TableColumn& column : profile::todays_tables().at(table))
+      EXPECT_TRUE(column.name == "id" || mentions(members, column.name)) << table << '.' << column.name;
+  };
+  (check(Rows::kTable, Rows::names()), ...);
+}
+
+TEST_F(Schema, RowsFillEveryColumnOfTheirTables) {
+  using namespace profile;
+  expect_every_column<RunRow, DriverParameterRow, ProcessRow, CoverageRow, DoubtRow, WindowRow, DeviceRow,
+                      ContextRow, StreamRow, SiteRow, SourceLineRow, StackRow, FrameRow, NameRow, RangeRow,
+                      AllocationRow, LaunchShapeRow, LaunchRow, ArgumentSetRow, ArgumentRow,
+                      SynchronizationRow, AdviceRow, SignalRow, FailedCallRow, FailedCallArgumentRow,
+                      HostMappingRow, TransferShapeRow, TransferRow, FaultRow, BatchRow, MigrationRow,
+                      CandidateSetRow, CandidateRow, LaunchServiceRow, DistinctPagesRow, ContestedPagesRow,
+                      PagingEventRow, FatalFaultRow, FindingRow, FixRow, TotalRow, MeasureRow>();
+}
+
+TEST_F(Schema, EveryQueryFilePrepares) {
+  for (const auto& files : {analysis_files(), profile_files(), report_files()}) {
+    for (const EmbeddedFile& file : files) {
+      if (!file.name.ends_with(".sql")) continue;
+      // Braces stand for an expression.
+      EXPECT_NO_THROW(database_.prepare(replaced(file.text, "{}", "0"))) << file.name;
+    }
   }
 }
 

@@ -1,8 +1,8 @@
 #include "support/scenario.hpp"
 
 #include "analysis/conclude.hpp"
-#include "store/profile.hpp"
-#include "store/schema.hpp"
+#include "profile/file.hpp"
+#include "profile/schema.hpp"
 
 namespace uvmprof::test {
 namespace {
@@ -184,7 +184,7 @@ store::Database Scenario::profile(const analysis::BuildOptions& options) const {
 }
 
 void Scenario::save(const std::string& path) const {
-  store::NewProfile file(path, true);
+  profile::NewProfile file(path, true);
   link_into(file.database());
   analysis::publish_and_conclude(file);
   analysis::require_conclusion(file);
@@ -192,7 +192,7 @@ void Scenario::save(const std::string& path) const {
 
 store::Database link_records(std::span<const std::byte> records, const analysis::BuildOptions& options) {
   store::Database database(":memory:", store::Database::Mode::read_write);
-  store::create_schema(database);
+  profile::create_schema(database);
   link(database, records, options);
   analysis::conclude(database);
   const std::string failure = rows(database, "SELECT detail FROM doubts WHERE effect = 'analysis'");

@@ -170,24 +170,24 @@ TEST(Proposal, TakesDataBackOnlyAfterAWaitAndInTheBackgroundIfThereIsTime) {
   EXPECT_EQ(download_after(5'000'000, true), "");
 }
 
-// A program of 100 ms, with noise, in which each fix changes a stretch of 10 ms by so much.
+// A program of 100 ms, with noise, in which each fix changes a span of 10 ms by so much.
 struct Model {
   std::vector<int64_t> changes_us;
-  int64_t hidden_cost_us = 0;  // of the first fix, outside its stretch
+  int64_t hidden_cost_us = 0;  // of the first fix, outside its span
   unsigned seed = 1;
 
   analysis::Trial trial() const {
-    const Proposal proposal{.fixes = std::vector<analysis::Fix>(changes_us.size())};
+    const Proposal proposal{.fixes = std::vector<analysis::ProposedFix>(changes_us.size())};
     std::mt19937 random(seed);
     const analysis::Trial result = analysis::run_trial(proposal, 5, [&](std::span<const size_t> fixes) {
-      analysis::Sample sample{.span_ns = 100'000 + static_cast<int64_t>(random() % 1000)};
+      analysis::RunTimes times{.span_ns = 100'000 + static_cast<int64_t>(random() % 1000)};
       for (size_t fix = 0; fix < changes_us.size(); ++fix) {
         const bool is_on = std::ranges::count(fixes, fix) > 0;
-        sample.stretch_ns.push_back(10'000 + static_cast<int64_t>(random() % 100) +
-                                    (is_on ? changes_us[fix] : 0));
-        sample.span_ns += sample.stretch_ns.back() - 10'000 + (is_on && fix == 0 ? hidden_cost_us : 0);
+        times.timed_span_ns.push_back(10'000 + static_cast<int64_t>(random() % 100) +
+                                      (is_on ? changes_us[fix] : 0));
+        times.span_ns += times.timed_span_ns.back() - 10'000 + (is_on && fix == 0 ? hidden_cost_us : 0);
       }
-      return sample;
+      return times;
     });
     EXPECT_GE(result.runs, analysis::least_runs(proposal));
     EXPECT_LE(result.runs, analysis::most_runs(proposal, 5));

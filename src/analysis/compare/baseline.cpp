@@ -12,7 +12,7 @@
 #include "base/handles.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
-#include "store/profile.hpp"
+#include "profile/file.hpp"
 
 namespace uvmprof::analysis::compare {
 namespace {
@@ -40,7 +40,7 @@ std::string exact_text(int64_t amount, Quantity quantity) {
 }
 
 std::string entry_text(const Entry& entry) {
-  std::string text = fmt::format("\n[{}]\n", word(entry.subject));
+  std::string text = fmt::format("\n[{}]\n", word(entry.scope));
   for (const auto& [key, member] : kTexts) {
     if (!(entry.identity.*member).empty()) text += fmt::format("{} = {}\n", key, entry.identity.*member);
   }
@@ -49,7 +49,7 @@ std::string entry_text(const Entry& entry) {
   }
   for (size_t metric = 0; metric < kMetrics.size(); ++metric) {
     const std::optional<Spread>& value = entry.values[metric];
-    if (!value || (entry.subject != Subject::total && value->high == 0)) continue;
+    if (!value || (entry.scope != Scope::total && value->high == 0)) continue;
     const auto exact = [&](int64_t amount) { return exact_text(amount, kMetrics[metric].quantity); };
     text += fmt::format("{} = {}", kMetrics[metric].name, exact(value->median));
     text += value->low == value->high ? "\n"
@@ -76,23 +76,23 @@ Spread parse_spread(std::string_view text, Quantity quantity) {
 // A baseline keeps, as facts, the doubts that bear on its figures.
 struct DoubtFact {
   std::string_view fact;
-  store::Effect effect;
+  profile::Effect effect;
   const char* kind;
   const char* description;
 };
 
 constexpr DoubtFact kDoubtFacts[] = {
-    {"lossy", store::Effect::lost, "lost_events", "events were lost"},
-    {"unproven", store::Effect::unproven, "unproven_events", "events may be missing"},
-    {"windowed", store::Effect::window, "window", "it was recorded for only part of its run"},
-    {"size_capped", store::Effect::rows, "size_cap", "it passed its size cap"}};
+    {"lossy", profile::Effect::lost, "lost_events", "events were lost"},
+    {"unproven", profile::Effect::unproven, "unproven_events", "events may be missing"},
+    {"windowed", profile::Effect::window, "window", "it was recorded for only part of its run"},
+    {"size_capped", profile::Effect::rows, "size_cap", "it passed its size cap"}};
 
-std::string doubts_text(const store::Trust& trust) {
+std::string doubts_text(const profile::Trust& trust) {
   std::string text;
   for (const DoubtFact& known : kDoubtFacts) {
     std::vector<std::string_view> event_kinds;
-    for (const store::Doubt& doubt : trust.doubts()) {
-      if (known.effect == store::Effect::rows ? doubt.kind == known.kind : doubt.effect == known.effect)
+    for (const profile::Doubt& doubt : trust.doubts()) {
+      if (known.effect == profile::Effect::rows ? doubt.kind == known.kind : doubt.effect == known.effect)
         event_kinds.push_back(doubt.event_kind.empty() ? std::string_view("yes") : doubt.event_kind);
     }
     if (!event_kinds.empty()) text += fmt::format("{} = {}\n", known.fact, fmt::join(event_kinds, ", "));
@@ -101,7 +101,7 @@ std::string doubts_text(const store::Trust& trust) {
 }
 
 // "yes", or kinds of event.
-void add_doubts(const DoubtFact& known, std::string_view value, store::Trust& trust) {
+void add_doubts(const DoubtFact& known, std::string_view value, profile::Trust& trust) {
   constexpr size_t kMostDoubts = 100;
   while (!value.empty() && trust.doubts().size() < kMostDoubts) {
     const std::string_view item = value.substr(0, value.find(','));
@@ -141,17 +141,17 @@ class BaselineParser {
   void begin_section(std::string_view line) {
     std::string_view inside = line.substr(1, line.size() - 2);
     const std::string name = take_word(inside);
-    const auto* subject = std::ranges::find_if(kSubjects, [&](Subject it) { return name == word(it); });
-    if (subject == kSubjects.end() || !inside.empty() || !line.ends_with(']')) {
+    const std::optional<Scope> scope = from_word<Scope>(name);
+    if (!scope || !inside.empty() || !line.ends_with(']')) {
       throw Error(fmt::format("{} is not a section", line),
                   "They are [total], [allocation], [kernel] and [host_line].");
     }
     if (figures_.entries.size() > kMostEntries)
       throw Error("there are over " + counted(kMostEntries, "section"));
-    if (*subject == Subject::total && std::exchange(has_total_, true))
+    if (*scope == Scope::total && std::exchange(has_total_, true))
       throw Error("[total] is given twice", "Remove one.");
-    entry_ = *subject == Subject::total ? &figures_.entries.front()
-                                        : &figures_.entries.emplace_back(Entry{*subject});
+    entry_ =
+        *scope == Scope::total ? &figures_.entries.front() : &figures_.entries.emplace_back(Entry{*scope});
     keys_.clear();
   }
 
@@ -175,7 +175,7 @@ class BaselineParser {
   }
 
   void set_figure(const std::string& key, std::string_view value) {
-    if (entry_->subject != Subject::total) {
+    if (entry_->scope != Scope::total) {
       for (const auto& [name, member] : kTexts) {
         if (key == name) return void(entry_->identity.*member = printable(value));
       }
@@ -224,8 +224,7 @@ bool is_database(const std::string& path) {
 
 Figures load_figures(const std::string& path) {
   if (!is_database(path)) return parse_baseline(read_text_file(path, kLargestTextFileBytes), path);
-  store::Database profile = store::open_profile(path);
-  return read_figures(profile, path);
+  return read_figures(profile::open_profile(path), path);
 }
 
 }  // namespace uvmprof::analysis::compare

@@ -7,7 +7,8 @@
 
 #include "analysis/compare/comparable.hpp"
 #include "analysis/compare/matching.hpp"
-#include "analysis/files.hpp"
+#include "analysis/compare/open_amounts.hpp"
+#include "analysis/compare/range_amounts.hpp"
 
 namespace uvmprof::analysis::compare {
 namespace {
@@ -65,8 +66,8 @@ Reading against_budget(const Rule& rule, const std::string& label, int64_t highe
                       runs > 1 ? fmt::format(" in the worst of {} runs", runs) : "")};
 }
 
-Reading against_baseline(const Rule& rule, const std::string& label, const Sample& now, const Sample& before,
-                         bool is_new) {
+Reading against_baseline(const Rule& rule, const std::string& label, const RepeatedFigure& now,
+                         const RepeatedFigure& before, bool is_new) {
   const Metric& metric = kMetrics[rule.metric];
   const auto* stated = std::get_if<WithinShare>(&rule.limit);
   const double stated_allowance = stated ? stated->share * static_cast<double>(before.spread.median) : 0;
@@ -84,8 +85,8 @@ Reading against_baseline(const Rule& rule, const std::string& label, const Sampl
 }
 
 bool fits(const Rule& rule, const Entry* entry) {
-  if (entry == nullptr || entry->subject != rule.subject) return false;
-  if (rule.subject == Subject::total) return true;
+  if (entry == nullptr || entry->scope != rule.scope) return false;
+  if (rule.scope == Scope::total) return true;
   const Identity& it = entry->identity;
   const std::string kernel = short_name(it.name);
   const std::array<std::string, 7> names{it.name,
@@ -101,27 +102,15 @@ bool fits(const Rule& rule, const Entry* entry) {
   });
 }
 
-RuleResult check_range(store::Database& profile, const Figures& figures, const Rule& rule) {
-  profile.execute(R"(
-      CREATE TEMP TABLE IF NOT EXISTS spans (process_id INTEGER, start_ns INTEGER, reach_ns INTEGER,
-                                             PRIMARY KEY (process_id, start_ns)) WITHOUT ROWID;
-      DELETE FROM spans)");
-  profile.prepare(analysis_file("compare/range_spans.sql")).run(std::string_view(rule.pattern), rule.warm_up);
-  if (!profile.integer("SELECT 1 FROM spans")) {
-    return cannot_judge(
-        rule, fmt::format("no NVTX range fits '{}'{}", rule.pattern,
-                          rule.warm_up > 0 ? fmt::format(" after the first {}", rule.warm_up) : ""));
-  }
-  const Metric& metric = kMetrics[rule.metric];
-  int64_t highest = 0;
-  for (auto run = profile.query(analysis_file("compare/range_figures.sql"), !metric.counts("migration"));
-       run.step();) {
-    if (run.integer(run.column("rows_omitted")) != 0) {
-      return cannot_judge(rule, "the profile passed its size cap, so it lacks the times of some events");
-    }
-    highest = std::max(highest, run.integer(run.column(metric.name)));
-  }
-  return conclude_rule(rule, {against_budget(rule, "range " + rule.pattern, highest, figures.runs)});
+RuleResult check_range(const store::Database& profile, const Figures& figures, const Rule& rule) {
+  const auto amount = amount_in_ranges(profile, figures.repeats, rule);
+  if (const int64_t* highest = std::get_if<int64_t>(&amount))
+    return conclude_rule(rule, {against_budget(rule, "range " + rule.pattern, *highest, figures.runs)});
+  if (std::get<NoRangeAmount>(amount) == NoRangeAmount::events_omitted)
+    return cannot_judge(rule, "the profile passed its size cap, so it lacks the times of some events");
+  return cannot_judge(rule,
+                      fmt::format("no NVTX range fits '{}'{}", rule.pattern,
+                                  rule.warm_up > 0 ? fmt::format(" after the first {}", rule.warm_up) : ""));
 }
 
 // Each match is the profile's entry and then, if there is a baseline, that one's.
@@ -135,16 +124,18 @@ RuleResult check_entries(const store::Database& profile, const std::vector<Match
   if (rule.needs_baseline()) {
     const auto unowned = [&](const Figures& side) {
       const auto entry = std::ranges::find_if(side.entries, [&](const Entry& it) {
-        return it.subject == rule.subject && it.identity.is_unattributed();
+        return it.scope == rule.scope && it.identity.is_unattributed();
       });
-      return Sample{value(entry == side.entries.end() ? nullptr : &*entry), side.runs};
+      return RepeatedFigure{value(entry == side.entries.end() ? nullptr : &*entry), side.runs};
     };
-    const Sample now = unowned(figures);
-    const Sample before = unowned(baseline.value());
+    const RepeatedFigure now = unowned(figures);
+    const RepeatedFigure before = unowned(baseline.value());
     const auto growth = static_cast<double>(now.spread.median - before.spread.median);
     most_open = growth > noise(kMetrics[rule.metric], before, now) ? growth : 0;
   }
-  const OpenAmounts open = most_open > 0 ? OpenAmounts(profile, rule.subject, rule.metric) : OpenAmounts();
+  const OpenAmounts open = most_open > 0
+                               ? OpenAmounts(profile, figures.repeats, rule.scope, kMetrics[rule.metric])
+                               : OpenAmounts();
   std::vector<Reading> readings;
   for (const Match& match : matches) {
     const Entry* now = match.front();
@@ -157,7 +148,7 @@ RuleResult check_entries(const store::Database& profile, const std::vector<Match
     readings.back().open = std::min(most_open, static_cast<double>(open.of(now->identity)));
   }
   if (!readings.empty()) return conclude_rule(rule, std::move(readings));
-  return cannot_judge(rule, fmt::format("no {} in the profile fits '{}'", word(rule.subject), rule.pattern));
+  return cannot_judge(rule, fmt::format("no {} in the profile fits '{}'", word(rule.scope), rule.pattern));
 }
 
 void append(std::vector<std::string>& sentences, const std::vector<std::string>& more) {
@@ -171,19 +162,19 @@ void leave_undecided(const std::string& why, RuleResult& result) {
 
 // A lower bound can fail a rule, but never pass it.
 void demand_proof(const Figures& figures, const Rule& rule, RuleResult& result) {
-  const store::Doubt* doubt = doubt_about(figures, rule.metric);
+  const profile::Doubt* doubt = doubt_about(figures, rule.metric);
   if (doubt != nullptr && result.outcome == CheckOutcome::pass)
     leave_undecided("That is a lower bound. " + doubt->sentence(), result);
 }
 
 void demand_like_windows(const Figures& baseline, RuleResult& result) {
-  if (baseline.trust.find(store::Effect::window) != nullptr && result.outcome == CheckOutcome::regression)
+  if (baseline.trust.find(profile::Effect::window) != nullptr && result.outcome == CheckOutcome::regression)
     leave_undecided("The baseline covers only part of its run.", result);
 }
 
 void weigh_baseline(const Figures& baseline, const Figures& figures, CheckResult& result) {
-  if (baseline.trust.find(store::Effect::lost) != nullptr ||
-      baseline.trust.find(store::Effect::analysis) != nullptr || !baseline.fact("failed").empty()) {
+  if (baseline.trust.find(profile::Effect::lost) != nullptr ||
+      baseline.trust.find(profile::Effect::analysis) != nullptr || !baseline.fact("failed").empty()) {
     result.outcome = std::max(result.outcome, CheckOutcome::unusable);
     append(result.problems, profile_warnings(baseline));
   }
@@ -196,42 +187,25 @@ void weigh_baseline(const Figures& baseline, const Figures& figures, CheckResult
 
 }  // namespace
 
-CheckResult check_profile(const store::Database& profile) {
-  CheckResult result;
-  for (auto problem = profile.query(analysis_file("compare/problems.sql")); problem.step();) {
-    result.outcome = std::max(
-        result.outcome, problem.integer(0) != 0 ? CheckOutcome::program_failed : CheckOutcome::unusable);
-    result.problems.push_back(problem.text(1));
-  }
-  for (const store::Doubt& doubt : store::Trust(profile).grouped()) {
-    if (doubt.effect > store::Effect::lost) break;
-    result.outcome =
-        std::max(result.outcome, doubt.effect == store::Effect::crash ? CheckOutcome::program_failed
-                                                                      : CheckOutcome::unusable);
-    result.problems.push_back(doubt.with_remedy());
-  }
-  return result;
-}
-
 std::vector<Rule> default_rules(const Figures& baseline) {
   const bool has_sites = std::ranges::any_of(baseline.entries, [](const Entry& entry) {
-    return entry.subject == Subject::allocation && !entry.identity.is_unattributed();
+    return entry.scope == Scope::allocation && !entry.identity.is_unattributed();
   });
   std::vector<Rule> rules;
   for (const size_t metric :
        {metric_index("migrated_bytes"), metric_index("cpu_faults"), metric_index("gpu_faults")}) {
-    if (!why_missing(baseline, Subject::total, metric).empty()) continue;
+    if (!why_missing(baseline, Scope::total, metric).empty()) continue;
     rules.push_back(parse_rule(fmt::format("{} within noise", kMetrics[metric].name)));
-    if (has_sites && why_missing(baseline, Subject::allocation, metric).empty()) {
+    if (has_sites && why_missing(baseline, Scope::allocation, metric).empty()) {
       rules.push_back(parse_rule(fmt::format("{} in allocation * within noise", kMetrics[metric].name)));
     }
   }
   return rules;
 }
 
-CheckResult check(store::Database& profile, const Figures& figures, const std::optional<Figures>& baseline,
-                  const std::vector<Rule>& rules) {
-  CheckResult result = check_profile(profile);
+CheckResult check(const store::Database& profile, const Figures& figures,
+                  const std::optional<Figures>& baseline, const std::vector<Rule>& rules) {
+  CheckResult result = check_profile(profile, figures.trust);
   if (result.problems.empty()) result.warnings = profile_warnings(figures);
   std::vector<const Figures*> sides{&figures};
   if (baseline) {
@@ -239,14 +213,14 @@ CheckResult check(store::Database& profile, const Figures& figures, const std::o
     weigh_baseline(*baseline, figures, result);
   }
   if (rules.empty()) {
-    result.outcome = std::max(result.outcome, CheckOutcome::unusable);
-    result.problems.emplace_back(
+    result.add_problem(
+        CheckOutcome::unusable,
         "There is nothing to check: the baseline has no bytes or faults, and no rule was given.");
   }
   const std::vector<Match> matches = match_entries(sides);
   for (const Rule& rule : rules) {
     const std::string reason = why_incomparable(figures, rule.needs_baseline() ? baseline.value() : figures,
-                                                rule.subject, rule.metric);
+                                                rule.scope, rule.metric);
     result.rules.push_back(!reason.empty()
                                ? cannot_judge(rule, fmt::format("{}: {}", kMetrics[rule.metric].name, reason))
                            : rule.in_range ? check_range(profile, figures, rule)

@@ -8,14 +8,14 @@
 namespace uvmprof::analysis::compare {
 
 // What keeps a profile from passing, whatever the rules: a failed program, lost events or no events.
-CheckResult check_profile(const store::Database& profile);
+CheckResult check_profile(const store::Database& profile, const profile::Trust& trust);
 
 // Bytes and faults within noise, in total and at each allocation site, as far as the baseline has them.
 std::vector<Rule> default_rules(const Figures& baseline);
 
 // check_profile, and then each rule. `figures` are the profile's. Rules that need a baseline must be given
 // one.
-CheckResult check(store::Database& profile, const Figures& figures, const std::optional<Figures>& baseline,
-                  const std::vector<Rule>& rules);
+CheckResult check(const store::Database& profile, const Figures& figures,
+                  const std::optional<Figures>& baseline, const std::vector<Rule>& rules);
 
 }  // namespace uvmprof::analysis::compare

@@ -16,83 +16,90 @@ bool is_sampled(const Figures& figures) {
   return lists(figures, "source", "cupti") || lists(figures, "source", "imported");
 }
 
-// How the profile tells allocation sites or host lines apart; empty if it has none.
-std::string_view naming(const Figures& figures, Subject subject) {
-  if (subject == Subject::total || subject == Subject::kernel) return {};
-  std::string_view best;
+// How a profile tells allocation sites or host lines apart, from the worst way to the best.
+enum class Naming { nothing_to_name, no_call_sites, functions, source_lines };
+constexpr auto words_of(Naming) { return std::array{"", "no call sites", "only functions", "source lines"}; }
+
+Naming naming(const Figures& figures, Scope scope) {
+  Naming best = Naming::nothing_to_name;
   for (const Entry& entry : figures.entries) {
-    if (entry.subject != subject) continue;
-    if (entry.identity.line > 0) return "source lines";
-    if (!entry.identity.function.empty()) {
-      best = "only functions";
-    } else if (best.empty() && (subject == Subject::host_line || entry.identity.size_mib > 0)) {
-      best = "no call sites";
-    }
+    if (entry.scope != scope || scope == Scope::total || scope == Scope::kernel) continue;
+    if (entry.identity.line > 0) return Naming::source_lines;
+    if (!entry.identity.function.empty()) best = Naming::functions;
+    if (scope == Scope::host_line || entry.identity.size_mib > 0)
+      best = std::max(best, Naming::no_call_sites);
   }
   return best;
 }
 
-std::string unit(const Figures& figures, Subject subject, size_t metric) {
-  const bool mixed = is_sampled(figures) && lists(figures, "source", "driver");
-  const std::string_view source = mixed ? "a mix of sources" : is_sampled(figures) ? "CUPTI" : "the driver";
-  // CUPTI gives a whole batch to one kernel, where the driver shows every kernel that it served.
-  if (metric == metric_index("gpu_entries") ||
-      (metric == metric_index("batches") && subject == Subject::kernel))
-    return fmt::format("counts from {}", source);
-  // Only migration events time a CPU fault, and recording them slows the driver.
-  if (metric == metric_index("fault_time")) {
-    return fmt::format("times from {} at detail {}", source, figures.fact("detail"));
-  }
-  return {};
+enum class Sources { driver, cupti, mixed };
+constexpr auto words_of(Sources) { return std::array{"the driver", "CUPTI", "a mix of sources"}; }
+
+Sources sources(const Figures& figures) {
+  if (!is_sampled(figures)) return Sources::driver;
+  return lists(figures, "source", "driver") ? Sources::mixed : Sources::cupti;
 }
 
 }  // namespace
 
-std::string why_missing(const Figures& figures, Subject subject, size_t metric) {
+std::string why_missing(const Figures& figures, Scope scope, size_t metric) {
   const Metric& wanted = kMetrics[metric];
   const auto& total = figures.total().values;
   const auto because = [&](std::string_view reason) { return fmt::format("{} {}", figures.label, reason); };
-  if (subject == Subject::allocation && !total[metric_index("allocations")]) {
+  if (scope == Scope::allocation && !total[metric_index("allocations")]) {
     return because("did not record allocations");
   }
-  if (subject == Subject::kernel && !total[metric_index("launches")])
-    return because("did not record launches");
+  if (scope == Scope::kernel && !total[metric_index("launches")]) return because("did not record launches");
   if (lists(figures, "demand_paging", "no") &&
       (wanted.counts("gpu_fault") || metric == metric_index("fault_moved_bytes"))) {
     return because("ran on a GPU that does not page on demand, where having no faults is no gain");
   }
   if (metric == metric_index("batches") && figures.trust.find("size_cap") != nullptr &&
       total[metric_index("gpu_entries")]) {
-    if (subject == Subject::total) return because("passed its size cap, past which batches are not listed");
-    if (subject == Subject::kernel || !is_sampled(figures)) return {};
+    if (scope == Scope::total) return because("passed its size cap, past which batches are not listed");
+    if (scope == Scope::kernel || !is_sampled(figures)) return {};
   }
   if (wanted.counts("gpu_fault") && is_sampled(figures) && total[metric_index("gpu_entries")] &&
-      (subject == Subject::allocation || !total[metric])) {
+      (scope == Scope::allocation || !total[metric])) {
     return because(
         "knows only one address for each batch of GPU faults; count batches in total or bytes instead");
   }
   if (!total[metric]) return because("did not record them");
   // Without faults, nothing ties a migration to the kernel or line that caused it.
-  if (wanted.counts("migration") && ((subject == Subject::kernel && !total[metric_index("gpu_entries")]) ||
-                                     (subject == Subject::host_line && !total[metric_index("cpu_faults")]))) {
+  if (wanted.counts("migration") && ((scope == Scope::kernel && !total[metric_index("gpu_entries")]) ||
+                                     (scope == Scope::host_line && !total[metric_index("cpu_faults")]))) {
     return because("did not record the faults behind its migrations");
   }
   return {};
 }
 
-std::string why_incomparable(const Figures& first, const Figures& second, Subject subject, size_t metric) {
+std::string why_incomparable(const Figures& first, const Figures& second, Scope scope, size_t metric) {
   for (const Figures* figures : {&first, &second}) {
-    if (std::string reason = why_missing(*figures, subject, metric); !reason.empty()) return reason;
+    if (std::string reason = why_missing(*figures, scope, metric); !reason.empty()) return reason;
   }
-  const auto unlike = [&](std::string_view ours, std::string_view theirs) {
-    if (ours == theirs || ours.empty() || theirs.empty()) return std::string();
-    return fmt::format("{} has {}, and {} has {}", first.label, ours, second.label, theirs);
+  const auto unlike = [&](const auto& describe) {
+    return fmt::format("{} has {}, and {} has {}", first.label, describe(first), second.label,
+                       describe(second));
   };
-  const std::string reason = unlike(naming(first, subject), naming(second, subject));
-  return reason.empty() ? unlike(unit(first, subject, metric), unit(second, subject, metric)) : reason;
+  const Naming ours = naming(first, scope), theirs = naming(second, scope);
+  if (ours != theirs && std::min(ours, theirs) != Naming::nothing_to_name)
+    return unlike([&](const Figures& it) { return word(naming(it, scope)); });
+  const bool sources_differ = sources(first) != sources(second);
+  // CUPTI gives a whole batch to one kernel, where the driver shows every kernel that it served.
+  if (sources_differ && (metric == metric_index("gpu_entries") ||
+                         (metric == metric_index("batches") && scope == Scope::kernel)))
+    return unlike([](const Figures& it) { return fmt::format("counts from {}", word(sources(it))); });
+  // Only migration events time a CPU fault, and recording them slows the driver.
+  if ((metric == metric_index("fault_time") || metric == metric_index("paging_time")) &&
+      (sources_differ || first.fact("detail") != second.fact("detail"))) {
+    return unlike([](const Figures& it) {
+      return fmt::format("times from {} at detail {}", word(sources(it)), it.fact("detail"));
+    });
+  }
+  return {};
 }
 
-const store::Doubt* doubt_about(const Figures& figures, size_t metric) {
+const profile::Doubt* doubt_about(const Figures& figures, size_t metric) {
   return figures.trust.against_counting(kMetrics[metric].events);
 }
 
@@ -129,8 +136,9 @@ std::vector<std::string> profile_warnings(const Figures& figures) {
     if (!figures.fact(fact).empty()) warnings.push_back(fmt::format("{} {}", figures.label, text));
   };
   warn("failed", "is of a program that failed, so it may not have done all its work.");
-  for (const store::Doubt& doubt : figures.trust.grouped()) {
-    if (doubt.effect <= store::Effect::window) warnings.push_back(figures.label + ": " + doubt.with_remedy());
+  for (const profile::Doubt& doubt : figures.trust.grouped()) {
+    if (doubt.effect <= profile::Effect::window)
+      warnings.push_back(figures.label + ": " + doubt.with_remedy());
   }
   warn("spare_runs",
        "has more runs of some ranks or programs than of others; the spare ones are not counted.");

@@ -34,35 +34,35 @@ std::vector<ComparedFact> compare_platforms(const std::vector<Figures>& profiles
   return facts;
 }
 
-// For each subject, metric and profile: why that figure is left out, if it is.
-using Reasons = std::array<std::array<std::vector<std::string>, kMetrics.size()>, kSubjects.size()>;
+// For each scope, metric and profile: why that figure is left out, if it is.
+using Reasons = std::array<std::array<std::vector<std::string>, kMetrics.size()>, kScopes.size()>;
 
 Reasons find_reasons(const std::vector<Figures>& profiles) {
   Reasons reasons;
-  for (const Subject subject : kSubjects) {
+  for (const Scope scope : kScopes) {
     for (size_t metric = 0; metric < kMetrics.size(); ++metric) {
-      if (!kMetrics[metric].applies_to(subject)) continue;
+      if (!kMetrics[metric].applies_to(scope)) continue;
       for (const Figures& profile : profiles) {
-        reasons[static_cast<size_t>(subject)][metric].push_back(
-            why_incomparable(profiles.front(), profile, subject, metric));
+        reasons[static_cast<size_t>(scope)][metric].push_back(
+            why_incomparable(profiles.front(), profile, scope, metric));
       }
     }
   }
   return reasons;
 }
 
-// One sentence for each reason. What is left out of the total is not listed again for each subject.
+// One sentence for each reason. What is left out of the total is not listed again for each scope.
 std::vector<std::string> list_left_out(const Reasons& reasons) {
   std::vector<std::string> sentences;
-  for (const Subject subject : kSubjects) {
+  for (const Scope scope : kScopes) {
     std::map<std::string, std::vector<std::string_view>> metrics_by_reason;
     size_t remaining = 0;
     for (size_t metric = 0; metric < kMetrics.size(); ++metric) {
-      const std::vector<std::string>& each = reasons[static_cast<size_t>(subject)][metric];
+      const std::vector<std::string>& each = reasons[static_cast<size_t>(scope)][metric];
       std::set<std::string> distinct;
       bool wanted = false;
       for (size_t profile = 1; profile < each.size(); ++profile) {
-        if (subject != Subject::total && !reasons.front()[metric][profile].empty()) continue;
+        if (scope != Scope::total && !reasons.front()[metric][profile].empty()) continue;
         wanted = true;
         if (!each[profile].empty()) distinct.insert(each[profile]);
       }
@@ -72,14 +72,14 @@ std::vector<std::string> list_left_out(const Reasons& reasons) {
     for (const auto& [reason, metrics] : metrics_by_reason) {
       const std::string what =
           metrics.size() == remaining ? "everything" : fmt::to_string(fmt::join(metrics, ", "));
-      const std::string where = subject == Subject::total ? "" : fmt::format(" by {}", word(subject));
+      const std::string where = scope == Scope::total ? "" : fmt::format(" by {}", word(scope));
       sentences.push_back(fmt::format("{}{}: {}.", what, where, reason));
     }
   }
   return sentences;
 }
 
-Change judge(const Metric& metric, const Sample& first, const Sample& second) {
+Change judge(const Metric& metric, const RepeatedFigure& first, const RepeatedFigure& second) {
   const int64_t difference = second.spread.median - first.spread.median;
   if (difference == 0) return Change::same;
   if (static_cast<double>(std::abs(difference)) <= noise(metric, first, second)) return Change::noise;
@@ -90,16 +90,17 @@ ComparedRow compare_row(const Match& match, const std::vector<Figures>& profiles
   // The newest name and line are the ones to go to.
   const Entry& newest =
       **std::find_if(match.rbegin(), match.rend(), [](const Entry* entry) { return entry; });
-  ComparedRow row{newest.subject, newest.label(), newest.identity.name, newest.identity.file};
+  ComparedRow row{newest.scope, newest.label(), newest.identity.name, newest.identity.file};
   for (const Entry* entry : match)
     row.lines.push_back(entry ? std::optional(entry->identity.line) : std::nullopt);
 
   for (size_t metric = 0; metric < kMetrics.size(); ++metric) {
-    const std::vector<std::string>& left_out = reasons[static_cast<size_t>(row.subject)][metric];
+    const std::vector<std::string>& left_out = reasons[static_cast<size_t>(row.scope)][metric];
     if (std::ranges::count(left_out, std::string()) < 2) continue;
     const auto sample = [&](size_t profile) {
       const Entry* entry = match[profile];
-      return Sample{entry ? entry->values[metric].value_or(Spread{}) : Spread{}, profiles[profile].runs};
+      return RepeatedFigure{entry ? entry->values[metric].value_or(Spread{}) : Spread{},
+                            profiles[profile].runs};
     };
     ComparedMetric compared{kMetrics[metric].name, kMetrics[metric].quantity, kMetrics[metric].headline};
     for (size_t profile = 0; profile < profiles.size(); ++profile) {
@@ -174,7 +175,7 @@ Comparison compare_profiles(std::vector<Figures> profiles) {
     if (!row.metrics.empty()) ranked.emplace_back(importance(row), std::move(row));
   }
   std::ranges::stable_sort(ranked, [](const auto& left, const auto& right) {
-    return std::tie(left.second.subject, right.first) < std::tie(right.second.subject, left.first);
+    return std::tie(left.second.scope, right.first) < std::tie(right.second.scope, left.first);
   });
   for (auto& [rank, row] : ranked) comparison.rows.push_back(std::move(row));
   return comparison;

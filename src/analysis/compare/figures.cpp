@@ -8,61 +8,56 @@
 
 #include "analysis/files.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
+#include "profile/measures.hpp"
 
 namespace uvmprof::analysis::compare {
 namespace {
 
-// As a baseline file would give it back.
-std::string tidy(std::string_view text) { return printable(trimmed(text)); }
-
-std::string measures_query() {
-  std::string sums;
-  for (const Metric& metric : kMetrics)
-    sums += fmt::format(", iif(count({0}) = count(*), sum({0}), NULL)", metric.name);
-  return fmt::format(R"(
-      SELECT number, name, file, line, function, source_text, size_mib {}
-      FROM _measures JOIN repeats USING (process_id) WHERE subject = ?1 AND whole
-      GROUP BY name, file, line, function, source_text, size_mib, number)",
-                     sums);
+void read_repeats(const store::Database& profile, Figures& figures) {
+  struct Repeat {
+    ProcessId process_id;
+    int64_t number = 0;
+    bool counts = false;
+    UVMPROF_COLUMNS(process_id, number, counts)
+  };
+  int64_t processes = 0;
+  for (const Repeat& row : store::rows<Repeat>(profile, analysis_file("compare/repeats.sql"))) {
+    figures.repeats[row.process_id] = row.number;
+    if (row.counts) figures.runs = std::max(figures.runs, row.number + 1);
+    if (!row.counts) figures.facts["spare_runs"] = "yes";
+    if (row.number == 0) ++processes;
+  }
+  figures.facts["processes"] = std::to_string(processes);
 }
 
-// One entry's values in each run. A run without its row leaves zeros.
-struct Samples {
-  Identity identity;
-  std::array<std::vector<int64_t>, kMetrics.size()> values;
+// One entry's amounts in each run. A run without its row leaves zeros.
+struct RunAmounts {
+  std::array<std::vector<int64_t>, kMetrics.size()> of_metric;
   std::array<bool, kMetrics.size()> unrecorded{};
 };
 
-void read_entries(store::Statement& row, Subject subject, Figures& figures) {
-  constexpr int kFirstMetric = 7;
-  // The folder is left out of the key, so that runs built in different places are still repeats.
-  std::map<std::tuple<std::string, int64_t, std::string, std::string, std::string, int64_t>, Samples> entries;
-  for (row.bind(std::string_view(word(subject))); row.step();) {
-    Identity identity{.name = tidy(row.text(1)),
-                      .file = tidy(base_name(row.text(2))),
-                      .function = tidy(row.text(4)),
-                      .source = tidy(row.text(5)),
-                      .line = row.integer(3),
-                      .size_mib = row.integer(6)};
-    Samples& samples = entries[{identity.file, identity.line, identity.name, identity.function,
-                                identity.source, identity.size_mib}];
-    samples.identity = std::move(identity);
+void read_entries(const store::Database& profile, Figures& figures) {
+  std::map<std::pair<Scope, Identity>, RunAmounts> entries;
+  profile::for_each_measure(profile, joined(kMetrics, &Metric::name), [&](const profile::Measure& row) {
+    const auto repeat = figures.repeats.find(row.process_id);
+    if (repeat == figures.repeats.end() || repeat->second >= figures.runs) return;
+    // The folder is left out, so that runs built in different places are still repeats.
+    RunAmounts& amounts = entries[{row.subject,
+                                   {tidy(row.name), tidy(base_name(row.file)), tidy(row.function),
+                                    tidy(row.source_text), row.line, row.size_mib}}];
     for (size_t metric = 0; metric < kMetrics.size(); ++metric) {
-      const int column = kFirstMetric + static_cast<int>(metric);
-      samples.values[metric].resize(figures.runs);
-      samples.values[metric].at(row.integer(0)) +=
-          std::clamp<int64_t>(row.integer(column), 0, kLargestAmount);
-      samples.unrecorded[metric] |= row.is_null(column);
+      amounts.of_metric[metric].resize(figures.runs);
+      add_amount(amounts.of_metric[metric][repeat->second], row.amounts[metric].value_or(0));
+      amounts.unrecorded[metric] |= !row.amounts[metric];
     }
-  }
-  for (auto& [key, samples] : entries) {
-    Entry& entry = subject == Subject::total ? figures.entries.front() : figures.entries.emplace_back();
-    entry.subject = subject;
-    entry.identity = std::move(samples.identity);
+  });
+  for (auto& [key, amounts] : entries) {
+    Entry& entry = key.first == Scope::total ? figures.entries.front() : figures.entries.emplace_back();
+    std::tie(entry.scope, entry.identity) = key;
     for (size_t metric = 0; metric < kMetrics.size(); ++metric) {
-      if (samples.unrecorded[metric] || !kMetrics[metric].applies_to(subject)) continue;
-
-      entry.values[metric] = spread_of(std::move(samples.values[metric]));
+      if (!amounts.unrecorded[metric] && kMetrics[metric].applies_to(entry.scope))
+        entry.values[metric] = spread_of(std::move(amounts.of_metric[metric]));
     }
   }
 }
@@ -70,9 +65,9 @@ void read_entries(store::Statement& row, Subject subject, Figures& figures) {
 }  // namespace
 
 std::string Entry::label() const {
-  if (subject == Subject::total) return "total";
+  if (scope == Scope::total) return "total";
   if (identity.is_unattributed()) return "(unattributed)";
-  if (subject == Subject::kernel) return short_name(identity.name);
+  if (scope == Scope::kernel) return short_name(identity.name);
   std::string place = identity.line > 0 ? fmt::format("{}:{}", identity.file, identity.line) : identity.file;
   std::string what = identity.name;
   if (what.empty()) what = short_name(identity.function);
@@ -92,38 +87,16 @@ Spread spread_of(std::vector<int64_t> values) {
   return {std::midpoint(values[(count - 1) / 2], values[count / 2]), values.front(), values.back()};
 }
 
-OpenAmounts::OpenAmounts(const store::Database& profile, Subject subject, size_t metric) {
-  // The totals tell at once whether the groups, which can be millions, are worth reading.
-  constexpr const char* kAnyOpen = R"(
-      SELECT 1 FROM _totals WHERE grouping = ?1 AND attribution NOT IN ('linked', 'none')
-      UNION ALL SELECT 1 FROM _launch_shapes WHERE ?1 = 'kernel' AND kind = 'kernel' AND name_id IS NULL)";
-  const std::string_view grouping = subject == Subject::allocation ? "site" : word(subject);
-  if (subject == Subject::total || !profile.integer(kAnyOpen, grouping)) return;
-  for (auto row = profile.query(analysis_file("compare/open_amounts.sql"), std::string_view(word(subject)),
-                                kMetrics[metric].name);
-       row.step();) {
-    int64_t& most = row.integer(0) != 0
-                        ? anyones_
-                        : amounts_[{tidy(row.text(1)), tidy(base_name(row.text(2))), row.integer(3)}];
-    most = std::clamp(row.integer(4), most, kLargestAmount);
-  }
-}
+std::string tidy(std::string_view text) { return printable(trimmed(text)); }
 
-int64_t OpenAmounts::of(const Identity& identity) const {
-  const auto own = amounts_.find({identity.name, identity.file, identity.line});
-  return anyones_ + (own == amounts_.end() ? 0 : own->second);
-}
-
-Figures read_figures(store::Database& profile, std::string label) {
-  Figures figures{.label = std::move(label), .trust = store::Trust(profile)};
-  profile.execute(analysis_file("compare/repeats.sql"));
-  figures.runs = profile.integer("SELECT max(number) + 1 FROM repeats WHERE whole").value_or(1);
-  for (auto fact = profile.query(analysis_file("compare/facts.sql")); fact.step();) {
-    std::string& values = figures.facts[fact.text(0)];
-    values += (values.empty() ? "" : ", ") + tidy(fact.text(1));
+Figures read_figures(const store::Database& profile, std::string label) {
+  Figures figures{.label = std::move(label), .trust = profile::Trust(profile)};
+  for (const profile::RunFact& fact : profile::run_facts(profile)) {
+    std::string& values = figures.facts[fact.name];
+    values += (values.empty() ? "" : ", ") + tidy(fact.value);
   }
-  store::Statement row = profile.prepare(measures_query());
-  for (const Subject subject : kSubjects) read_entries(row, subject, figures);
+  read_repeats(profile, figures);
+  read_entries(profile, figures);
   return figures;
 }
 

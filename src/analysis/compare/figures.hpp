@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "analysis/compare/metrics.hpp"
-#include "store/trust.hpp"
+#include "profile/trust.hpp"
+#include "profile/vocabulary.hpp"
 
 namespace uvmprof::analysis::compare {
 
@@ -21,11 +22,15 @@ struct Identity {
   int64_t size_mib = 0;  // of allocations that have neither a name nor a line
 
   bool operator==(const Identity&) const = default;
+  bool operator<(const Identity& other) const {
+    return std::tie(file, line, name, function, source, size_mib) <
+           std::tie(other.file, other.line, other.name, other.function, other.source, other.size_mib);
+  }
   bool is_unattributed() const { return *this == Identity{}; }
 };
 
 struct Entry {
-  Subject subject;
+  Scope scope;
   Identity identity;
   std::array<std::optional<Spread>, kMetrics.size()> values;  // none where not recorded
 
@@ -33,12 +38,16 @@ struct Entry {
   std::string label() const;
 };
 
+// The repeat that each process belongs to, from 0.
+using Repeats = std::map<ProcessId, int64_t>;
+
 struct Figures {
   std::string label;  // what messages call it
   int64_t runs = 1;
-  std::map<std::string, std::string, std::less<>> facts;  // those of facts.sql that are known
-  store::Trust trust;
-  std::vector<Entry> entries{Entry{Subject::total}};  // the total comes first
+  std::map<std::string, std::string, std::less<>> facts;  // those of run_facts.sql that are known
+  profile::Trust trust;
+  std::vector<Entry> entries{Entry{Scope::total}};  // the total comes first
+  Repeats repeats;                                  // none in a text baseline
 
   const Entry& total() const { return entries.front(); }
   std::string_view fact(std::string_view name) const;
@@ -46,21 +55,10 @@ struct Figures {
 
 // The processes of a run are summed. So are runs that are parts of one job, such as ranks recorded one by
 // one. Runs of the same program and ranks are repeats, and give each figure its spread.
-Figures read_figures(store::Database& profile, std::string label);
+Figures read_figures(const store::Database& profile, std::string label);
 
-// The most that each entry might gain if the events whose owner is not known turned out to be its own.
-class OpenAmounts {
- public:
-  OpenAmounts() = default;
-  // Call read_figures() first.
-  OpenAmounts(const store::Database& profile, Subject subject, size_t metric);
-
-  int64_t of(const Identity& identity) const;
-
- private:
-  std::map<std::tuple<std::string, std::string, int64_t>, int64_t> amounts_;  // by name, file and line
-  int64_t anyones_ = 0;
-};
+// Text from a profile as a baseline file would give it back.
+std::string tidy(std::string_view text);
 
 // The median and extremes of one value for each run.
 Spread spread_of(std::vector<int64_t> values);

@@ -99,10 +99,10 @@ class Pairing {
   };
 
   std::vector<Group> group_by(Likeness likeness) const {
-    std::map<std::pair<Subject, std::string>, Group> by_key;
+    std::map<std::pair<Scope, std::string>, Group> by_key;
     const auto add = [&](const Entry& entry, size_t index, std::vector<size_t> Group::*side) {
       if (std::string text = likeness(entry); !text.empty())
-        (by_key[{entry.subject, std::move(text)}].*side).push_back(index);
+        (by_key[{entry.scope, std::move(text)}].*side).push_back(index);
     };
     for (size_t index = 0; index < known_.size(); ++index) {
       if (partners_[index] == nullptr) add(*known_[index], index, &Group::known);

@@ -7,7 +7,7 @@
 
 namespace uvmprof::analysis::compare {
 
-// The same subject's entry in each profile; null where a profile lacks it.
+// The same scope's entry in each profile; null where a profile lacks it.
 using Match = std::vector<const Entry*>;
 
 // Finds which entries are the same allocation site, kernel or host line, although lines may have moved and

@@ -26,16 +26,18 @@ inline constexpr Noise kFootprintNoise{1 << 20, 1.0, 0.1};
 inline constexpr Noise kTimeNoise{2'000'000, 1.0, 0.1};
 
 struct Metric {
-  std::string_view name;  // in rules, baselines and JSON, and its column in _measures
+  std::string_view name;  // in rules, baselines and JSON, and among a profile's measures
   Quantity quantity;
-  std::string_view events;    // the kinds of event that it counts, as in coverage
-  std::string_view subjects;  // besides the total; "range" is for rules only
+  std::string_view events;  // the kinds of event that it counts, as in coverage
+  std::string_view scopes;  // besides the total; "range" is for rules only
   Noise noise;
   bool headline = false;
 
-  bool applies_to(Subject subject) const { return subject == Subject::total || applies_to(word(subject)); }
-  bool applies_to(std::string_view subject) const { return subjects.find(subject) != std::string_view::npos; }
+  bool applies_to(Scope scope) const { return scope == Scope::total || applies_to(word(scope)); }
+  bool applies_to(std::string_view scope) const { return scopes.find(scope) != std::string_view::npos; }
   bool counts(std::string_view event_kind) const { return events.find(event_kind) != std::string_view::npos; }
+  // A transfer's part in it, as SQL over the view `transfers`; empty if it is not about paging.
+  std::string_view transfer_amount() const;
 };
 
 // clang-format off
@@ -51,6 +53,7 @@ inline constexpr auto kMetrics = std::to_array<Metric>({
     {"batches",           Quantity::count,    "gpu_fault",           "allocation kernel",                 kBatchNoise, true},
     {"pages",             Quantity::count,    "cpu_fault gpu_fault", "allocation kernel host_line",       kGpuFaultNoise, true},
     {"faulted_bytes",     Quantity::bytes,    "cpu_fault gpu_fault", "allocation kernel host_line",       kFootprintNoise},
+    {"paging_time",       Quantity::duration, "cpu_fault gpu_fault migration", "allocation kernel host_line", kTimeNoise},
     {"fault_time",        Quantity::duration, "cpu_fault gpu_fault", "allocation kernel host_line",       kTimeNoise, true},
     {"copy_time",         Quantity::duration, "migration",           "allocation kernel host_line",       kTimeNoise},
     {"kernel_time",       Quantity::duration, "launch_time",         "kernel",                            kTimeNoise, true},
@@ -72,18 +75,22 @@ consteval size_t metric_index(std::string_view name) { return find_metric(name).
 // Far above any real figure, and far enough below 2^63 that sums of them do not overflow.
 inline constexpr int64_t kLargestAmount = 10'000'000'000'000'000;
 
+inline int64_t add_amount(int64_t& sum, int64_t amount) {
+  return sum = std::min(sum + std::clamp<int64_t>(amount, 0, kLargestAmount), kLargestAmount);
+}
+
 // From this many runs on either side, their measured spread replaces the assumed one.
 inline constexpr int64_t kRunsToMeasureNoise = 5;
 
-struct Sample {
+struct RepeatedFigure {
   Spread spread;
   int64_t runs;
 };
 
 // How far apart two medians may be, given only the spread that was measured.
-double measured_noise(const Sample& first, const Sample& second);
+double measured_noise(const RepeatedFigure& first, const RepeatedFigure& second);
 
 // The same, but never less than what is usual for the metric.
-double noise(const Metric& metric, const Sample& first, const Sample& second);
+double noise(const Metric& metric, const RepeatedFigure& first, const RepeatedFigure& second);
 
 }  // namespace uvmprof::analysis::compare

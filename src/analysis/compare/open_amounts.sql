@@ -1,38 +1,28 @@
--- How much of metric ?2 has no known owner among subject ?1, for each repeat and each candidate owner. The first
--- column is 1 for what has no list of candidates, and so may be anyone's.
+-- How much of a metric has no known owner in scope ?1, for each process and each candidate owner. The reader
+-- puts the metric's amount in the braces. What has no list of candidates may be anyone's.
 WITH nameless AS (
-  SELECT id FROM _launches WHERE shape_id IN (SELECT id FROM _launch_shapes WHERE kind = 'kernel' AND name_id IS NULL)),
-groups AS (
-  SELECT process_id, candidate_set_id, allocation_link, launch_id, launch_link, processor = 'cpu' AND site_id IS NULL AS lacks_line,
-         CASE ?2 WHEN 'cpu_faults' THEN faults * (processor = 'cpu') WHEN 'gpu_faults' THEN faults * (processor = 'gpu')
-                 WHEN 'gpu_entries' THEN entries * (processor = 'gpu') WHEN 'batches' THEN batches WHEN 'pages' THEN pages
-                 WHEN 'faulted_bytes' THEN pages * (SELECT page_bytes FROM _processes WHERE id = process_id)
-                 WHEN 'fault_time' THEN service_ns END AS amount
-  FROM _fault_groups
-  UNION ALL
-  SELECT process_id, candidate_set_id, 'exact', launch_id, launch_link, trigger != 'gpu_fault' AND site_id IS NULL,
-         CASE ?2 WHEN 'migrated_bytes' THEN bytes WHEN 'to_device_bytes' THEN bytes * (direction = 'host_to_device')
-                 WHEN 'to_host_bytes' THEN bytes * (direction = 'device_to_host')
-                 WHEN 'fault_moved_bytes' THEN bytes * (cause IN ('fault', 'speculation'))
-                 WHEN 'migrations' THEN migrations WHEN 'copy_time' THEN copy_ns END
-  FROM _migration_groups
-  WHERE ?1 != 'kernel' OR cause != 'prefetch_call'),
+  SELECT id FROM launches WHERE kind = 'kernel' AND name IS NULL),
 open AS MATERIALIZED (
-  SELECT number, iif(?1 = 'host_line', NULL, candidate_set_id) AS set_id, sum(amount) AS amount
-  FROM groups JOIN repeats USING (process_id)
-  WHERE amount > 0 AND CASE ?1 WHEN 'allocation' THEN allocation_link IN ('ambiguous', 'sampled', 'not_recorded')
-                               WHEN 'kernel' THEN launch_link IN ('ambiguous', 'sampled', 'not_recorded') OR launch_id IN nameless
-                               ELSE lacks_line END
-  GROUP BY 1, 2),
-owners AS (
-  SELECT DISTINCT o.number, o.set_id, o.amount,
-         c.candidate_set_id IS NULL OR (?1 = 'kernel' AND h.name_id IS NULL AND h.kind IS 'kernel') AS is_anyones,
-         n.name, coalesce(s.file, s.module) AS file, s.line
-  FROM open o
-  LEFT JOIN _candidates c ON c.candidate_set_id = o.set_id AND NOT c.excluded
-  LEFT JOIN _allocations a ON a.id = c.allocation_id AND ?1 = 'allocation'
-  LEFT JOIN _launches l ON l.id = c.launch_id AND ?1 = 'kernel'
-  LEFT JOIN _launch_shapes h ON h.id = l.shape_id
-  LEFT JOIN _names n ON n.id = coalesce(a.name_id, h.name_id)
-  LEFT JOIN _sites s ON s.id = a.site_id)
-SELECT is_anyones, name, file, line, sum(amount) FROM owners GROUP BY number, is_anyones, name, file, line;
+  SELECT id, process_id, {} AS amount FROM transfers
+  WHERE CASE ?1 WHEN 'allocation' THEN allocation_link IN ('ambiguous', 'sampled', 'not_recorded')
+                WHEN 'kernel' THEN initiator != 'prefetch_call'
+                  AND (launch_link IN ('ambiguous', 'sampled', 'not_recorded') OR (?2 AND launch_id IN nameless))
+                ELSE initiator IN ('cpu_fault', 'prefetch_call') AND site_id IS NULL END
+    AND amount > 0),
+candidates AS (
+  SELECT o.*, c.allocation_id, c.launch_id FROM open o CROSS JOIN transfer_candidates c ON c.transfer_id = o.id
+  WHERE NOT c.excluded AND ?1 != 'host_line'),
+owners AS MATERIALIZED (
+  SELECT c.id, process_id, amount, 0 AS is_anyones, (SELECT name FROM allocations WHERE id = c.allocation_id) AS name,
+         (SELECT site_id FROM allocations WHERE id = c.allocation_id) AS site_id
+  FROM candidates c WHERE ?1 = 'allocation'
+  UNION
+  SELECT c.id, process_id, amount, ?2 AND coalesce(launch_id IN nameless, 0),
+         (SELECT name FROM launches WHERE id = c.launch_id), NULL
+  FROM candidates c WHERE ?1 = 'kernel')
+SELECT process_id, is_anyones, name, coalesce(s.file, s.module) AS file, s.line, sum(amount) AS amount
+FROM (SELECT DISTINCT o.id, process_id, amount, is_anyones, name, file, module, line
+      FROM owners o LEFT JOIN sites ON sites.id = o.site_id) s
+GROUP BY 1, 2, 3, 4, 5
+UNION ALL
+SELECT process_id, 1, NULL, NULL, NULL, sum(amount) FROM open WHERE id NOT IN (SELECT id FROM owners) GROUP BY 1;

@@ -1,12 +1,11 @@
 -- Which repeat each process belongs to. A run's role is its first rank and program. The nth run of each role
 -- makes up the nth repeat, which counts only if every role has one.
-CREATE TEMP TABLE IF NOT EXISTS repeats AS
 WITH roles AS (
   SELECT run_id, min(rank) AS rank, min(substr(executable, length(rtrim(executable, replace(executable, '/', ''))) + 1))
            AS program
-  FROM _processes GROUP BY run_id),
+  FROM processes GROUP BY run_id),
 numbered AS (
   SELECT run_id, row_number() OVER (role ORDER BY run_id) AS number, count(*) OVER role AS runs
   FROM roles WINDOW role AS (PARTITION BY rank, program))
-SELECT p.id AS process_id, number - 1 AS number, number <= (SELECT min(runs) FROM numbered) AS whole
-FROM _processes p JOIN numbered USING (run_id);
+SELECT p.id AS process_id, number - 1 AS number, number <= (SELECT min(runs) FROM numbered) AS counts
+FROM processes p JOIN numbered USING (run_id);

@@ -72,10 +72,9 @@ void parse_scope(std::string_view text, Rule& rule) {
   std::string kind = take_word(text);
   if (kind == "line" || kind == "host-line") kind = "host_line";
   if (kind == "site") kind = "allocation";
-  const auto* subject =
-      std::find_if(kSubjects.begin() + 1, kSubjects.end(), [&](Subject it) { return kind == word(it); });
+  const Scope scope = from_word<Scope>(kind).value_or(Scope::total);
   rule.in_range = kind == "range";
-  if (!introduced || (subject == kSubjects.end() && !rule.in_range)) {
+  if (!introduced || (scope == Scope::total && !rule.in_range)) {
     throw Error(
         fmt::format("'{}' does not begin with 'in allocation', 'in kernel', 'in host_line' or 'in range'",
                     whole),
@@ -86,7 +85,7 @@ void parse_scope(std::string_view text, Rule& rule) {
                 "Choose another metric.");
   }
   if (!rule.in_range) {
-    rule.subject = *subject;
+    rule.scope = scope;
   } else if (rule.needs_baseline()) {
     throw Error("a range cannot be compared with a baseline", "Give it a budget with '<='.");
   } else if (!text.ends_with('"') && !text.ends_with('\'')) {

@@ -28,7 +28,7 @@ struct WithinNoise {};
 struct Rule {
   std::string text;  // as written, with single blanks
   size_t metric = 0;
-  Subject subject = Subject::total;
+  Scope scope = Scope::total;
   bool in_range = false;
   std::string pattern;
   int64_t warm_up = 0;  // how many ranges of that name to pass over

@@ -9,8 +9,8 @@
 #include <functional>
 #include <set>
 
-#include "analysis/clues/signature.hpp"
 #include "analysis/crash/context.hpp"
+#include "source_hints/signature.hpp"
 
 namespace uvmprof::analysis::crash {
 namespace {

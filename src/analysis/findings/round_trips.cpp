@@ -1,8 +1,8 @@
-// Groups keep only their lowest and highest address, so this works on ranges rather than pages. A visit's
-// bytes are taken to be spread evenly over its range, and no more can come back to a GPU than has left it.
 #include "analysis/findings/round_trips.hpp"
 
-#include <cmath>
+#include <set>
+
+#include "source_hints/source_text.hpp"
 
 namespace uvmprof::analysis::findings {
 namespace {
@@ -10,62 +10,56 @@ namespace {
 // One return is a program with two phases.
 constexpr int64_t kLeastRoundTrips = 2;
 
-struct Departures {
-  RangeSet ranges;
-  int64_t away_bytes = 0;
-};
+bool is_return(const Move& move) { return move.bytes > 0 && move.returned_bytes * 2 >= move.bytes; }
 
-int64_t scaled(int64_t bytes, double share) { return std::llround(static_cast<double>(bytes) * share); }
+// The store that follows a faulting load is usually on the same line or just below.
+bool line_updates(profile::Catalog& catalog, SiteId site_id, AllocationId buffer) {
+  const profile::Site& site = catalog.site(site_id);
+  store::Statement below = catalog.database().query(
+      "SELECT group_concat(text, ' ') FROM source_lines WHERE file = ?1 AND line BETWEEN ?2 + 1 AND ?2 + 2",
+      site.file, site.line);
+  below.step();
+  return updates_in_place(site.source_text + "\n" + below.text(0), catalog.allocation(buffer).name);
+}
 
 }  // namespace
 
-RoundTrips find_round_trips(const std::vector<Visit>& visits) {
+RoundTrips find_round_trips(const std::vector<Move>& moves, Moves& one_way) {
   RoundTrips trips;
-  std::map<int64_t, Departures> by_device;
-  std::vector<bool> is_return(visits.size());
   Range returned;
   int64_t returned_bytes = 0;
-  for (size_t index = 0; index < visits.size(); ++index) {
-    const Visit& visit = visits[index];
-    if (visit.moved.size() == 0) continue;
-    if (const auto to = by_device.find(visit.to_device_id); to != by_device.end() && !is_refetch(visit)) {
-      const int64_t bytes =
-          std::min(to->second.away_bytes, scaled(visit.bytes, to->second.ranges.share_of(visit.moved)));
-      to->second.away_bytes -= bytes;
-      is_return[index] = bytes * 2 >= visit.bytes;
-      if (is_return[index]) {
-        returned.cover(visit.moved);
-        returned_bytes += bytes;
-      }
-    }
-    if (visit.from_device_id == 0) continue;
-    by_device[visit.from_device_id].ranges.add(visit.moved);
-    by_device[visit.from_device_id].away_bytes += visit.bytes;
-  }
-
-  RangeSet seen;
-  for (size_t index = 0; index < visits.size(); ++index) {
-    const Visit& visit = visits[index];
-    if (!is_return[index]) continue;
-    trips.distinct_bytes += scaled(std::min(visit.bytes, visit.moved.size()), 1 - seen.share_of(visit.moved));
-    seen.add(visit.moved);
+  for (const Move& move : moves) {
+    if (move.returned_bytes > 0) returned.cover(move.addresses);
+    returned_bytes += move.returned_bytes;
+    trips.distinct_bytes += move.first_returned_bytes;
   }
   if (trips.distinct_bytes > 0)
     trips.count = (returned_bytes + trips.distinct_bytes / 4) / trips.distinct_bytes;
   if (trips.count < kLeastRoundTrips) trips = {};
 
-  for (size_t index = 0; index < visits.size(); ++index) {
-    const Visit& visit = visits[index];
+  for (const Move& move : moves) {
     // The first way up and the last way down belong too, unless they moved far more than goes round.
-    const bool is_alike = visit.moved.meets(returned) && !is_refetch(visit) &&
-                          std::min(visit.bytes, visit.moved.size()) <= 2 * trips.distinct_bytes;
-    if (trips.count > 0 && (is_return[index] || is_alike || visit.bytes == 0)) {
-      trips.legs.push_back(&visit);
-    } else if (visit.bytes > 0) {
-      trips.others.push_back(&visit);
+    const bool is_alike = move.addresses.meets(returned) && !move.is_refetch() &&
+                          std::min(move.bytes, move.addresses.size()) <= 2 * trips.distinct_bytes;
+    if (trips.count > 0 && (is_return(move) || is_alike || move.bytes == 0)) {
+      trips.legs.push_back(&move);
+    } else if (move.bytes > 0) {
+      one_way.push_back(&move);
     }
   }
   return trips;
+}
+
+bool host_only_reads(const Context& context, AllocationId buffer, const Moves& legs) {
+  std::set<SiteId> sites;
+  bool has_faults = false;
+  for (const Move* leg : legs) {
+    if (leg->initiator != Initiator::cpu_fault) continue;
+    has_faults |= leg->faults > 0;
+    const bool is_new_line = sites.insert(leg->site_id).second && !leg->is_approximate;
+    if (leg->wrote || (is_new_line && line_updates(context.catalog, leg->site_id, buffer))) return false;
+  }
+  return has_faults;
 }
 
 }  // namespace uvmprof::analysis::findings

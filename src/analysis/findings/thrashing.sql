@@ -5,14 +5,14 @@ WITH ranges AS MATERIALIZED (
          sum(kind = 'throttling') AS throttles, sum(kind = 'remote_map') AS pins,
          sum(end_ns - start_ns) FILTER (WHERE kind = 'throttling') AS throttled_ns,
          min(start_ns) AS first_ns, max(coalesce(end_ns, start_ns)) AS last_ns
-  FROM _paging_events
+  FROM paging_events
   WHERE kind != 'remote_map' OR cause = 'thrashing'
   GROUP BY process_id, allocation_id, address)
 SELECT r.allocation_id AS buffer_id, r.* FROM ranges r WHERE r.allocation_id IS NOT NULL
 UNION ALL
 SELECT a.id, r.*
-FROM _processes p
-CROSS JOIN _allocations a ON a.process_id = p.id
+FROM processes p
+CROSS JOIN allocations a ON a.process_id = p.id
 CROSS JOIN ranges r ON r.process_id = p.id AND r.address = a.address - a.address % p.page_bytes
 WHERE p.id IN (SELECT process_id FROM ranges WHERE allocation_id IS NULL) AND r.allocation_id IS NULL
   AND a.alloc_ns <= r.last_ns AND coalesce(a.free_ns >= r.first_ns, 1);

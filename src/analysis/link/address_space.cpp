@@ -5,7 +5,6 @@ namespace {
 
 using record::EndReason;
 using record::EventKind;
-using record::word;
 
 // No machine has higher addresses, so only a damaged record does.
 constexpr uint64_t kAddressLimit = uint64_t{1} << 57;
@@ -32,21 +31,23 @@ void erase_overlapping(Map& level, AddressRange range) {
 
 }  // namespace
 
-AllocationPtr AddressSpace::insert(const record::Allocate& made, Id name) {
+AllocationPtr AddressSpace::insert(const record::Allocate& made, NameId name) {
   const AddressRange range =
       AddressRange::sized(made.address, made.is_handle != 0 ? 1 : std::max<uint64_t>(made.bytes, 1));
   if (range.end > kAddressLimit) return nullptr;
   ByAddress& level = level_of(made.is_block != 0, made.is_handle != 0);
   // Another thread's free may not have returned yet, or the source may not report frees.
   for (auto entry = first_from(level, range.start); entry != level.end() && entry->first < range.end;) {
-    entry = end(level, entry, made.time_ns, EndReason::replaced, 0);
+    entry = end(level, entry, made.time_ns, EndReason::replaced, {});
   }
-  AllocationPtr allocation(new Allocation(), [this](Allocation* unused) { finished_.emplace_back(unused); });
+  recent_ = nullptr;
+  AllocationPtr allocation = new Allocation();
+  allocation->finished = &finished_;
   allocation->id = process_.tables.allocations.next_id();
   allocation->range = range;
   allocation->made = made;
   allocation->place = process_.code.place(made.stack);
-  allocation->name = name != 0 ? name : allocation->place.variable;
+  allocation->name = name ? name : allocation->place.variable;
   allocation->attached_to_host = made.attached_to_host != 0;
   if (&level == &outer_) erase_overlapping(ended_, range);
   if (const AllocationPtr& pool = containing(outer_, range.start); pool && &level == &blocks_) {
@@ -77,7 +78,8 @@ void AddressSpace::add_variable(const record::Variable& variable) {
 }
 
 AddressSpace::ByAddress::iterator AddressSpace::end(ByAddress& level, ByAddress::iterator entry,
-                                                    int64_t time_ns, EndReason reason, Id site) {
+                                                    int64_t time_ns, EndReason reason, SiteId site) {
+  recent_ = nullptr;
   const AllocationPtr allocation = entry->second;
   allocation->free_ns = time_ns;
   allocation->end_reason = reason;
@@ -112,7 +114,7 @@ AllocationPtr AddressSpace::free(const record::Free& freed) {
 
 std::vector<AllocationPtr> AddressSpace::destroy_context(const record::ContextDestroyed& destroyed) {
   std::vector<AllocationPtr> ended;
-  const Id site = process_.code.place(destroyed.stack).site;
+  const SiteId site = process_.code.place(destroyed.stack).site;
   for (ByAddress* level : {&outer_, &handles_}) {
     for (auto entry = level->begin(); entry != level->end();) {
       if (entry->second->made.context == destroyed.context) {
@@ -128,7 +130,8 @@ std::vector<AllocationPtr> AddressSpace::destroy_context(const record::ContextDe
 
 void AddressSpace::advise(const record::Advise& advice) {
   using enum record::AdviceKind;
-  const Id stream = advice.kind == attach_single ? process_.stream(advice.context, advice.stream) : 0;
+  const StreamId stream =
+      advice.kind == attach_single ? process_.stream(advice.context, advice.stream) : StreamId();
   const AllocationPtr& whole = containing(outer_, advice.address);
   const AddressRange range =
       advice.bytes == 0 && whole ? whole->range : AddressRange::sized(advice.address, advice.bytes);
@@ -148,20 +151,30 @@ void AddressSpace::advise(const record::Advise& advice) {
   if (process_.keeps_only_crash_evidence() && !can_explain_a_crash) return;
   const AllocationPtr& target = at(advice.address);
   if (target) target->has_row_for_sure = true;
-  process_.tables.advice.append(process_.id, process_.tables.time(advice.time_ns), word(advice.kind),
-                                advice.address, advice.bytes, unless_zero(target ? target->id : 0),
-                                unless_zero(process_.device(advice.device)), unless_zero(stream),
-                                unless_zero(process_.code.place(advice.stack).site));
+  process_.tables.advice.add({.process_id = process_.id,
+                              .time_ns = process_.tables.time(advice.time_ns),
+                              .advice = advice.kind,
+                              .address = advice.address,
+                              .bytes = advice.bytes,
+                              .allocation_id = target ? target->id : AllocationId(),
+                              .device_id = process_.device(advice.device),
+                              .stream_id = stream,
+                              .site_id = process_.code.place(advice.stack).site});
 }
 
 const AllocationPtr& AddressSpace::at(uint64_t address) const {
+  if (is_in_recent(address)) return *recent_;
   const AllocationPtr& block = containing(blocks_, address);
-  return block ? block : containing(outer_, address);
+  const AllocationPtr& found = block ? block : containing(outer_, address);
+  if (found && (block || blocks_.empty())) recent_ = &found;
+  return found;
 }
 
 const AllocationPtr& AddressSpace::ended_at(uint64_t address) const { return containing(ended_, address); }
 
 void AddressSpace::overlapping(AddressRange range, std::vector<Allocation*>& out) const {
+  if (at(range.start) && is_in_recent(range.start) && is_in_recent(range.end - 1))
+    return out.push_back(recent_->get());
   const auto first = static_cast<ptrdiff_t>(out.size());
   for (auto entry = first_from(blocks_, range.start); entry != blocks_.end() && entry->first < range.end;
        ++entry) {
@@ -178,6 +191,7 @@ void AddressSpace::overlapping(AddressRange range, std::vector<Allocation*>& out
 }
 
 uint64_t AddressSpace::next_edge(uint64_t address) const {
+  if (is_in_recent(address) && blocks_.empty()) return (*recent_)->range.end;
   uint64_t edge = UINT64_MAX;
   for (const ByAddress* level : {&outer_, &blocks_}) {
     const auto entry = first_from(*level, address);
@@ -188,12 +202,12 @@ uint64_t AddressSpace::next_edge(uint64_t address) const {
 }
 
 void AddressSpace::write(const Allocation& allocation) {
-  Tables& tables = process_.tables;
+  profile::Tables& tables = process_.tables;
   const uint64_t page_bytes = process_.page_bytes();
   int64_t both_pages = 0;
   AddressRange run{};
   const auto write_run = [&] {
-    if (run.start != run.end) tables.contested_pages.add(allocation.id, run.start, run.end - run.start);
+    if (run.start != run.end) tables.contested_pages.add({allocation.id, run.start, run.size()});
   };
   allocation.cpu_pages.for_each_shared(allocation.gpu_pages, [&](uint64_t page) {
     ++both_pages;
@@ -208,19 +222,27 @@ void AddressSpace::write(const Allocation& allocation) {
   const bool knows_cpu = process_.records(EventKind::cpu_fault);
   const bool knows_gpu = process_.records(EventKind::gpu_fault) && process_.has_every_fault();
   const record::Allocate& made = allocation.made;
+  const char* declaration = made.kind == record::MemoryKind::managed ? "__managed__" : "__device__";
   tables.allocations.add(
-      allocation.id, process_.id, word(made.kind), unless_zero(allocation.name),
-      only_if(made.is_handle == 0, made.address), made.bytes, unless_zero(allocation.pool),
-      unless_zero(process_.device(made.device)),
-      unless_zero(
-          allocation.is_variable
-              ? process_.code.literal(made.kind == record::MemoryKind::managed ? "__managed__" : "__device__")
-              : process_.code.name(made.api)),
-      unless_zero(made.thread), unless_zero(allocation.place.stack), unless_zero(allocation.place.site),
-      tables.time(made.time_ns), tables.time(allocation.free_ns),
-      allocation.free_ns ? word(allocation.end_reason) : nullptr, unless_zero(allocation.free_site),
-      only_if(knows_cpu, allocation.cpu_pages.size()), only_if(knows_gpu, allocation.gpu_pages.size()),
-      only_if(knows_cpu && knows_gpu, both_pages));
+      {.id = allocation.id,
+       .process_id = process_.id,
+       .kind = made.kind,
+       .name_id = allocation.name,
+       .address = only_if(made.is_handle == 0, made.address),
+       .bytes = made.bytes,
+       .parent_id = allocation.pool,
+       .device_id = process_.device(made.device),
+       .api_id = allocation.is_variable ? process_.code.literal(declaration) : process_.code.name(made.api),
+       .thread_id = unless_zero(made.thread),
+       .stack_id = allocation.place.stack,
+       .site_id = allocation.place.site,
+       .alloc_ns = tables.time(made.time_ns),
+       .free_ns = tables.time(allocation.free_ns),
+       .end_reason = only_if(allocation.free_ns.has_value(), allocation.end_reason),
+       .free_site_id = allocation.free_site,
+       .cpu_pages = only_if(knows_cpu, allocation.cpu_pages.size()),
+       .gpu_pages = only_if(knows_gpu, allocation.gpu_pages.size()),
+       .both_pages = only_if(knows_cpu && knows_gpu, both_pages)});
 }
 
 void AddressSpace::write_finished() {
@@ -231,7 +253,7 @@ void AddressSpace::write_finished() {
     if (finishing_ || allocation->has_row_for_sure || !process_.keeps_only_crash_evidence()) {
       write(*allocation);
     } else if (allocation->made.kind == record::MemoryKind::managed) {
-      process_.count_unlisted(allocation->pool == 0 ? allocation->made.bytes : 0);
+      process_.count_unlisted(!allocation->pool ? allocation->made.bytes : 0);
     }
   }
   finished_.clear();
@@ -239,6 +261,7 @@ void AddressSpace::write_finished() {
 
 void AddressSpace::finish() {
   finishing_ = true;
+  recent_ = nullptr;
   handles_.clear();
   blocks_.clear();
   outer_.clear();

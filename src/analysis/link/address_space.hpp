@@ -6,41 +6,55 @@
 #include <memory>
 #include <vector>
 
+#include "analysis/link/counted.hpp"
 #include "analysis/link/page_set.hpp"
 #include "analysis/link/process.hpp"
 
 namespace uvmprof::analysis {
 
-struct Allocation : std::enable_shared_from_this<Allocation> {
-  Id id;
+struct Allocation {
+  AllocationId id;
   AddressRange range;
   record::Allocate made;
-  Id name = 0;
+  NameId name;
   Place place;
-  Id pool = 0;
+  AllocationId pool;
   bool is_variable = false;
 
   std::optional<int64_t> free_ns;
   record::EndReason end_reason{};
-  Id free_site = 0;
+  SiteId free_site;
 
   // Whether the GPU may reach it without moving or faulting, through a remote mapping or a copy.
   bool reachable_in_place = false;
   bool attached_to_host = false;
-  Id attached_stream = 0;
+  StreamId attached_stream;
 
+  // Launches, pages and transfers all hold on to it. When the last lets go, it joins this list to be written.
+  int64_t holders = 0;
+  std::vector<std::unique_ptr<Allocation>>* finished = nullptr;
   bool has_row_for_sure = false;  // something that was written refers to it
   PageSet cpu_pages;
   PageSet gpu_pages;
+  std::map<DeviceId, PageSet> away_from;  // the pages that have left each GPU and not come back
+  PageSet returned_pages;
+  int moves_to_follow = 0;  // see migrations.hpp
+
+  void note_use() { moves_to_follow = 2; }
 
   // Whether it was freed on a stream or back to a pool, which does not wait for the work queued before that.
   bool lingers() const {
     return free_ns && end_reason != record::EndReason::context_destroyed &&
-           (end_reason != record::EndReason::freed || pool != 0);
+           (end_reason != record::EndReason::freed || pool);
   }
 };
 
-using AllocationPtr = std::shared_ptr<Allocation>;
+inline void intrusive_ptr_add_ref(Allocation* allocation) { ++allocation->holders; }
+inline void intrusive_ptr_release(Allocation* allocation) {
+  if (--allocation->holders == 0) allocation->finished->emplace_back(allocation);
+}
+
+using AllocationPtr = Shared<Allocation>;
 
 class AddressSpace {
  public:
@@ -77,9 +91,12 @@ class AddressSpace {
   ByAddress& level_of(bool is_block, bool is_handle) {
     return is_handle ? handles_ : is_block ? blocks_ : outer_;
   }
-  AllocationPtr insert(const record::Allocate& made, Id name);
+  bool is_in_recent(uint64_t address) const {
+    return recent_ != nullptr && (*recent_)->range.contains(address);
+  }
+  AllocationPtr insert(const record::Allocate& made, NameId name);
   ByAddress::iterator end(ByAddress& level, ByAddress::iterator entry, int64_t time_ns,
-                          record::EndReason reason, Id site);
+                          record::EndReason reason, SiteId site);
   void write(const Allocation& allocation);
 
   Process& process_;
@@ -88,8 +105,10 @@ class AddressSpace {
   ByAddress outer_;
   ByAddress blocks_;   // of pools
   ByAddress handles_;  // CUDA arrays, which have no address
+  // What at() last found, while nothing has changed and no block can lie inside it. Faults come in runs.
+  mutable const AllocationPtr* recent_ = nullptr;
   ByAddress ended_;
-  std::deque<std::pair<uint64_t, Id>> ended_order_;
+  std::deque<std::pair<uint64_t, AllocationId>> ended_order_;
 };
 
 }  // namespace uvmprof::analysis

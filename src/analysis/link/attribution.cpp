@@ -1,5 +1,3 @@
-// Each rule only rules candidates out, and never the last one. A kernel is ruled out by its parameters only
-// if nothing suggests that it reaches further than they say.
 #include "analysis/link/attribution.hpp"
 
 #include <algorithm>
@@ -10,18 +8,19 @@ namespace {
 
 constexpr int kLaunchesToCallUnused = 2;
 
-bool may_reach_unnamed(const KernelHabits& habits) {
-  const auto is_unexplained = [](const std::vector<const KernelHabits*>& group) {
+// A kernel is ruled out by its parameters only if nothing suggests that it reaches further than they say.
+bool may_reach_unnamed(const KernelAccessModel& access_model) {
+  const auto is_unexplained = [](const std::vector<const KernelAccessModel*>& group) {
     return std::none_of(group.begin(), group.end(),
-                        [](const KernelHabits* other) { return other->reaches_unnamed; });
+                        [](const KernelAccessModel* other) { return other->reaches_unnamed; });
   };
-  return habits.reaches_unnamed ||
-         std::any_of(habits.suspected_with.begin(), habits.suspected_with.end(), is_unexplained);
+  return access_model.reaches_unnamed ||
+         std::any_of(access_model.suspected_with.begin(), access_model.suspected_with.end(), is_unexplained);
 }
 
-bool is_unused(const Launch& launch, const Pointer& pointer) {
-  const auto slot = launch.habits->slots.find(pointer.slot());
-  return slot != launch.habits->slots.end() && !slot->second.used &&
+bool is_unused(const Launch& launch, const PointerArgument& pointer) {
+  const auto slot = launch.access_model->slots.find(pointer.slot());
+  return slot != launch.access_model->slots.end() && !slot->second.used &&
          slot->second.unused_launches >= kLaunchesToCallUnused;
 }
 
@@ -45,7 +44,7 @@ bool faulted_there_alone(const Attribution& attribution, const Launch& launch) {
 std::optional<uint64_t> nearest_pointer(const Attribution& attribution, const Launch& launch,
                                         const Allocation* allocation) {
   std::optional<uint64_t> nearest;
-  for (const Pointer& pointer : launch.pointers) {
+  for (const PointerArgument& pointer : launch.pointers) {
     if (pointer.allocation.get() != allocation || pointer.word.value >= attribution.addresses.end ||
         is_unused(launch, pointer)) {
       continue;
@@ -55,21 +54,22 @@ std::optional<uint64_t> nearest_pointer(const Attribution& attribution, const La
   return nearest;
 }
 
-Evidence read_parameters(const Attribution& attribution, const Launch& launch) {
-  if (launch.habits == nullptr)
-    return launch.work.bytes != 0 ? Evidence::range_covers : Evidence::arguments_unknown;
-  Evidence evidence = Evidence::no_pointer;
-  for (const Pointer& pointer : launch.pointers) {
+LinkEvidence read_parameters(const Attribution& attribution, const Launch& launch) {
+  if (launch.access_model == nullptr)
+    return launch.work.bytes != 0 ? LinkEvidence::range_covers : LinkEvidence::arguments_unknown;
+  LinkEvidence evidence = LinkEvidence::no_pointer;
+  for (const PointerArgument& pointer : launch.pointers) {
     if (!is_candidate(attribution, pointer.allocation)) continue;
-    if (!is_unused(launch, pointer)) return Evidence::points_into;
-    evidence = Evidence::unused_pointer;
+    if (!is_unused(launch, pointer)) return LinkEvidence::points_into;
+    evidence = LinkEvidence::unused_pointer;
   }
-  if (faulted_there_alone(attribution, launch)) return Evidence::touched_when_alone;
+  if (faulted_there_alone(attribution, launch)) return LinkEvidence::touched_when_alone;
   const auto is_variable = [](const AllocationPtr& allocation) { return allocation->is_variable; };
   const bool needs_no_pointer =
       attribution.allocations.empty() ||
       std::any_of(attribution.allocations.begin(), attribution.allocations.end(), is_variable);
-  return needs_no_pointer || may_reach_unnamed(*launch.habits) ? Evidence::may_reach_indirectly : evidence;
+  return needs_no_pointer || may_reach_unnamed(*launch.access_model) ? LinkEvidence::may_reach_indirectly
+                                                                     : evidence;
 }
 
 size_t count_kept(const Attribution& attribution) {
@@ -78,8 +78,8 @@ size_t count_kept(const Attribution& attribution) {
 }
 
 template <typename Predicate>
-void rule_out(Attribution& attribution, Evidence why, Predicate applies) {
-  std::vector<Candidate*> losers;
+void rule_out(Attribution& attribution, LinkEvidence why, Predicate applies) {
+  Few<Candidate*> losers;
   for (Candidate& candidate : attribution.launches) {
     if (candidate.is_kept() && applies(candidate)) losers.push_back(&candidate);
   }
@@ -89,29 +89,31 @@ void rule_out(Attribution& attribution, Evidence why, Predicate applies) {
 
 // Kernels that share a buffer each work upwards from their own pointer, unless one has been seen not to.
 void prefer_nearest_pointer(Attribution& attribution) {
-  std::map<const Allocation*, uint64_t> nearest;
+  Few<std::optional<uint64_t>> nearest(attribution.allocations.size());
   for (const Candidate& candidate : attribution.launches) {
-    if (candidate.evidence != Evidence::points_into) continue;
-    for (const AllocationPtr& allocation : attribution.allocations) {
-      if (const auto own = nearest_pointer(attribution, *candidate.launch, allocation.get())) {
-        nearest[allocation.get()] = std::max(nearest[allocation.get()], *own);
-      }
-    }
+    if (candidate.evidence != LinkEvidence::points_into) continue;
+    for (size_t index = 0; index < nearest.size(); ++index)
+      nearest[index] = std::max(nearest[index], nearest_pointer(attribution, *candidate.launch,
+                                                                attribution.allocations[index].get()));
   }
-  rule_out(attribution, Evidence::farther_pointer, [&](const Candidate& candidate) {
+  rule_out(attribution, LinkEvidence::farther_pointer, [&](const Candidate& candidate) {
     const Launch& launch = *candidate.launch;
-    if (candidate.evidence != Evidence::points_into || launch.habits->strays ||
-        may_reach_unnamed(*launch.habits) || faulted_there_alone(attribution, launch)) {
+    if (candidate.evidence != LinkEvidence::points_into || launch.access_model->goes_below_pointer ||
+        may_reach_unnamed(*launch.access_model) || faulted_there_alone(attribution, launch)) {
       return false;
     }
-    return std::none_of(nearest.begin(), nearest.end(), [&](const auto& best) {
-      return nearest_pointer(attribution, launch, best.first) == best.second;
-    });
+    for (size_t index = 0; index < nearest.size(); ++index) {
+      if (nearest[index] &&
+          nearest_pointer(attribution, launch, attribution.allocations[index].get()) == nearest[index])
+        return false;
+    }
+    return true;
   });
 }
 
-// A whole footprint speaks against a launch only beside a rival that has something in its favour: the page
-// may just have been resident when the launch ran alone.
+// A launch that once ran alone with the same parameters, and did not fault here, may have found the page
+// resident then. So it is ruled out only if a rival did fault here when alone, or points here while it does
+// not.
 void prefer_known_footprint(Attribution& attribution) {
   const auto was_elsewhere = [&](const Candidate& candidate) {
     const Launch& launch = *candidate.launch;
@@ -125,10 +127,10 @@ void prefer_known_footprint(Attribution& attribution) {
   const bool one_was_there =
       any_kept([&](const Candidate& rival) { return faulted_there_alone(attribution, *rival.launch); });
   const bool one_points_there =
-      any_kept([](const Candidate& rival) { return rival.evidence == Evidence::points_into; });
-  rule_out(attribution, Evidence::untouched_when_alone, [&](const Candidate& candidate) {
+      any_kept([](const Candidate& rival) { return rival.evidence == LinkEvidence::points_into; });
+  rule_out(attribution, LinkEvidence::untouched_when_alone, [&](const Candidate& candidate) {
     return was_elsewhere(candidate) &&
-           (one_was_there || (one_points_there && candidate.evidence != Evidence::points_into));
+           (one_was_there || (one_points_there && candidate.evidence != LinkEvidence::points_into));
   });
 }
 
@@ -136,72 +138,72 @@ void weigh_launches(Attribution& attribution, bool trusts_clocks) {
   for (Candidate& candidate : attribution.launches)
     candidate.evidence = read_parameters(attribution, *candidate.launch);
   if (count_kept(attribution) == 0) {
-    for (Candidate& candidate : attribution.launches) candidate.evidence = Evidence::may_reach_indirectly;
+    for (Candidate& candidate : attribution.launches) candidate.evidence = LinkEvidence::may_reach_indirectly;
   }
   if (count_kept(attribution) > 1) prefer_nearest_pointer(attribution);
   if (count_kept(attribution) > 1) prefer_known_footprint(attribution);
   if (trusts_clocks)
-    rule_out(attribution, Evidence::not_running,
+    rule_out(attribution, LinkEvidence::not_running,
              [](const Candidate& candidate) { return !candidate.on_time; });
 }
 
-// Returns the least sure of the takers' links.
+// Returns the least sure of the movers' links.
 Link inherit_launches(Attribution& attribution, bool trusts_clocks) {
   Link link = Link::exact;
-  for (const AttributionPtr& taker : std::exchange(attribution.takers, {})) {
-    link = std::max(link, settle(*taker, trusts_clocks).launch_link);
-    for (const Candidate& candidate : taker->launches) {
+  for (const AttributionPtr& mover : std::exchange(attribution.movers, {})) {
+    link = std::max(link, resolve(*mover, trusts_clocks).launch_link);
+    for (const Candidate& candidate : mover->launches) {
       const auto is_same = [&](const Candidate& other) { return other.launch == candidate.launch; };
       if (candidate.is_kept() &&
           std::none_of(attribution.launches.begin(), attribution.launches.end(), is_same)) {
-        attribution.launches.push_back({candidate.launch, true, Evidence::took_page});
+        attribution.launches.push_back({candidate.launch, true, LinkEvidence::took_page});
       }
     }
   }
   return link;
 }
 
-void choose_launch(const Attribution& attribution, Link link_if_one, bool is_inherited, Verdict& verdict) {
-  std::vector<Launch*> kept;
+void choose_launch(const Attribution& attribution, Link link_if_one, bool is_inherited, Links& links) {
+  Few<Launch*> kept;
   for (const Candidate& candidate : attribution.launches) {
     if (candidate.is_kept()) kept.push_back(candidate.launch.get());
   }
-  // One of two takers may have had no launch at all.
+  // One of two movers may have had no launch at all.
   if (kept.empty() || link_if_one >= Link::none) {
-    verdict.launch_link = verdict.stream_link = std::max(link_if_one, attribution.no_launch_link);
+    links.launch_link = links.stream_link = std::max(link_if_one, attribution.no_launch_link);
     return;
   }
-  const auto all_share = [&](Id Launch::*member) {
+  const auto all_share = [&](auto member) {
     return std::all_of(kept.begin(), kept.end(),
                        [&](const Launch* other) { return other->*member == kept.front()->*member; });
   };
   const bool is_one = kept.size() == 1 && link_if_one < Link::ambiguous;
-  verdict.launch = is_one ? kept.front() : nullptr;
-  verdict.launch_link = is_one ? link_if_one : Link::ambiguous;
-  verdict.stream = all_share(&Launch::stream) ? kept.front()->stream : 0;
-  verdict.range = all_share(&Launch::range) ? kept.front()->range : 0;
+  links.launch = is_one ? kept.front() : nullptr;
+  links.launch_link = is_one ? link_if_one : Link::ambiguous;
+  links.stream = all_share(&Launch::stream) ? kept.front()->stream : StreamId();
+  links.range = all_share(&Launch::range) ? kept.front()->range : RangeId();
   const bool was_ever_in_doubt =
       std::any_of(attribution.launches.begin(), attribution.launches.end(),
-                  [&](const Candidate& other) { return other.launch->stream != verdict.stream; });
-  if (verdict.stream == 0) {
-    verdict.stream_link = all_share(&Launch::stream) ? Link::none : Link::ambiguous;
+                  [&](const Candidate& other) { return other.launch->stream != links.stream; });
+  if (!links.stream) {
+    links.stream_link = all_share(&Launch::stream) ? Link::none : Link::ambiguous;
   } else if (!is_inherited && !was_ever_in_doubt) {
-    verdict.stream_link = attribution.best_launch_link;
+    links.stream_link = attribution.best_launch_link;
   } else {
-    verdict.stream_link = link_if_one < Link::ambiguous ? link_if_one : Link::inferred;
+    links.stream_link = link_if_one < Link::ambiguous ? link_if_one : Link::inferred;
   }
 }
 
 bool may_touch(const Launch& launch, const AllocationPtr& allocation) {
-  if (launch.habits == nullptr) return launch.work.bytes == 0 || launch.covers(allocation->range);
-  if (allocation->is_variable || may_reach_unnamed(*launch.habits)) return true;
-  return std::any_of(launch.pointers.begin(), launch.pointers.end(), [&](const Pointer& pointer) {
+  if (launch.access_model == nullptr) return launch.work.bytes == 0 || launch.covers(allocation->range);
+  if (allocation->is_variable || may_reach_unnamed(*launch.access_model)) return true;
+  return std::any_of(launch.pointers.begin(), launch.pointers.end(), [&](const PointerArgument& pointer) {
     return pointer.allocation == allocation && !is_unused(launch, pointer);
   });
 }
 
-void choose_allocation(const Attribution& attribution, bool by_launch, Verdict& verdict) {
-  std::vector<Allocation*>& possible = verdict.possible_allocations;
+void choose_allocation(const Attribution& attribution, bool by_launch, Links& links) {
+  Few<Allocation*>& possible = links.possible_allocations;
   for (const AllocationPtr& allocation : attribution.allocations) {
     const auto touches = [&](const Candidate& candidate) {
       return candidate.is_kept() && may_touch(*candidate.launch, allocation);
@@ -214,31 +216,31 @@ void choose_allocation(const Attribution& attribution, bool by_launch, Verdict& 
     for (const AllocationPtr& allocation : attribution.allocations) possible.push_back(allocation.get());
   }
   if (possible.size() == 1) {
-    verdict.allocation = possible.front();
-    verdict.allocation_link = std::max(attribution.best_allocation_link,
-                                       attribution.allocations.size() == 1 ? Link::exact : Link::inferred);
+    links.allocation = possible.front();
+    links.allocation_link = std::max(attribution.best_allocation_link,
+                                     attribution.allocations.size() == 1 ? Link::exact : Link::inferred);
   } else {
-    verdict.allocation_link = possible.empty() ? attribution.no_allocation_link : Link::ambiguous;
+    links.allocation_link = possible.empty() ? attribution.no_allocation_link : Link::ambiguous;
   }
 }
 
 }  // namespace
 
-const Verdict& settle(Attribution& attribution, bool trusts_clocks) {
-  if (attribution.verdict) return *attribution.verdict;
-  const bool is_inherited = !attribution.takers.empty();
+const Links& resolve(Attribution& attribution, bool trusts_clocks) {
+  if (attribution.links) return *attribution.links;
+  const bool is_inherited = !attribution.movers.empty();
   Link link_if_one = attribution.best_launch_link;
   if (is_inherited) {
     link_if_one = std::max(link_if_one, inherit_launches(attribution, trusts_clocks));
   } else if (attribution.launches.size() > 1) {
     weigh_launches(attribution, trusts_clocks);
-    // An address that only stands for a batch cannot settle more than a sample of it.
+    // A choice that rests on a sampled address is only sampled too.
     link_if_one = std::max({link_if_one, Link::inferred, attribution.best_allocation_link});
   }
-  Verdict verdict;
-  choose_launch(attribution, link_if_one, is_inherited, verdict);
-  choose_allocation(attribution, !is_inherited && attribution.allocations.size() > 1, verdict);
-  return attribution.verdict.emplace(std::move(verdict));
+  Links links;
+  choose_launch(attribution, link_if_one, is_inherited, links);
+  choose_allocation(attribution, !is_inherited && attribution.allocations.size() > 1, links);
+  return attribution.links.emplace(std::move(links));
 }
 
 }  // namespace uvmprof::analysis

@@ -58,20 +58,23 @@ void Coverage::check_bytes(record::Doubts& doubts) {
   if (recording_.is_on_probation != 0 && counted_ != migrated_) counted_.reset();
 }
 
-int64_t Coverage::write_windows(Tables& tables, Id process, int64_t start_ns, int64_t end_ns) const {
+int64_t Coverage::write_windows(profile::Tables& tables, ProcessId process, int64_t start_ns,
+                                int64_t end_ns) const {
   int64_t windows = 0;
   for (size_t closing = 0; closing <= switches_.size(); closing += 2) {
     const int64_t from_ns = closing == 0 ? start_ns : switches_[closing - 1].time_ns;
     const int64_t to_ns = closing < switches_.size() ? switches_[closing].time_ns : end_ns;
     // A window that is closed as recording begins was never open.
     if (closing == 0 && !was_open_at_first_) continue;
-    tables.windows.add(process, tables.time(from_ns), tables.time(to_ns));
+    tables.windows.add(
+        {.process_id = process, .start_ns = tables.time(from_ns), .end_ns = tables.time(to_ns)});
     ++windows;
   }
   return windows;
 }
 
-void Coverage::write(Tables& tables, Id process, int64_t start_ns, int64_t end_ns, record::Doubts& doubts) {
+void Coverage::write(profile::Tables& tables, ProcessId process, int64_t start_ns, int64_t end_ns,
+                     record::Doubts& doubts) {
   check_bytes(doubts);
   const bool is_windowed = !switches_.empty();
   const bool never_opened = is_windowed && write_windows(tables, process, start_ns, end_ns) == 0;
@@ -85,9 +88,12 @@ void Coverage::write(Tables& tables, Id process, int64_t start_ns, int64_t end_n
       state = State::not_recorded;
     const bool is_proved = state == State::complete && !is_switched;
     const uint64_t lost = report ? report->lost : 0;
-    tables.coverage.add(process, record::word(kind),
-                        state == State::complete && is_switched ? "windowed" : record::word(state),
-                        only_if(lost > 0 || is_proved, lost), records(kind) || report.has_value());
+    const CoverageState shown = from_word<CoverageState>(word(state)).value_or(CoverageState::unknown);
+    tables.coverage.add({.process_id = process,
+                         .event_kind = kind,
+                         .state = state == State::complete && is_switched ? CoverageState::windowed : shown,
+                         .lost = only_if(lost > 0 || is_proved, lost),
+                         .asked_for = records(kind) || report.has_value()});
   }
 }
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/link/tables.hpp"
+#include "profile/tables.hpp"
 #include "record/records.hpp"
 
 namespace uvmprof::analysis {
@@ -32,13 +32,14 @@ class Coverage {
 
   // Holds the migrations to the driver's counters, adds what that and the windows leave in doubt, and writes
   // the rows.
-  void write(Tables& tables, Id process, int64_t start_ns, int64_t end_ns, record::Doubts& doubts);
+  void write(profile::Tables& tables, ProcessId process, int64_t start_ns, int64_t end_ns,
+             record::Doubts& doubts);
 
  private:
   void report_each(uint32_t kinds, record::Coverage state);
   void check_bytes(record::Doubts& doubts);
   // Returns how many.
-  int64_t write_windows(Tables& tables, Id process, int64_t start_ns, int64_t end_ns) const;
+  int64_t write_windows(profile::Tables& tables, ProcessId process, int64_t start_ns, int64_t end_ns) const;
 
   record::Recording recording_{};
   std::array<std::optional<record::CoverageReport>, record::kEventKinds> reports_;

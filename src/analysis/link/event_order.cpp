@@ -9,12 +9,12 @@
 namespace uvmprof::analysis {
 namespace {
 
-// Each release copies the events that stay behind, so releases are not made too often.
+// Each release moves the keys that stay behind, so releases are not made too often.
 constexpr int64_t kReleaseStepNs = 50 * record::kMillisecond;
 // Past this, the older half is released whatever the watermark says.
 constexpr size_t kMostUnsortedEvents = size_t{1} << 21;
 constexpr size_t kMostQueuedBytes = size_t{64} << 20;
-constexpr size_t kChunkBytes = size_t{1} << 20;
+constexpr size_t kChunkBytes = size_t{64} << 10;
 
 // Calls keep their order of arrival. Paging events follow them, by type and address, so that the order in
 // which their sources were read does not matter.
@@ -36,8 +36,15 @@ uint64_t rank_of(record::View event, uint64_t arrival) {
 }  // namespace
 
 void EventOrder::add(record::View event) {
-  keys_.push_back({time_of(event), rank_of(event, arrivals_++), unsorted_.size()});
-  unsorted_.append(event.encoded());
+  const std::span<const std::byte> bytes = event.encoded();
+  if (blocks_.empty() || blocks_.back().bytes.size() + bytes.size() > blocks_.back().bytes.capacity())
+    blocks_.emplace_back().bytes.reserve(std::max(bytes.size(), kChunkBytes));
+  Block& block = blocks_.back();
+  const Key key{time_of(event), rank_of(event, arrivals_++), block.bytes.data() + block.bytes.size()};
+  if (is_earlier(block.latest, key)) block.latest = key;
+  block.bytes.insert(block.bytes.end(), bytes.begin(), bytes.end());
+  if (!keys_.empty() && is_earlier(key, keys_.back())) run_starts_.push_back(keys_.size());
+  keys_.push_back(key);
   if (keys_.size() == kMostUnsortedEvents) release(INT64_MIN);
 }
 
@@ -47,39 +54,44 @@ void EventOrder::advance(int64_t watermark_ns) {
   release(watermark_ns);
 }
 
-void EventOrder::release(int64_t watermark_ns) {
-  const auto earlier = [](const Key& left, const Key& right) {
-    return left.time_ns != right.time_ns ? left.time_ns < right.time_ns : left.rank < right.rank;
+// Each source gives its events nearly in order, so there are few runs to merge.
+void EventOrder::sort_keys() {
+  run_starts_.push_back(keys_.size());
+  const size_t runs = run_starts_.size() - 1;
+  const auto start = [&](size_t run) {
+    return keys_.begin() + static_cast<ptrdiff_t>(run_starts_[std::min(run, runs)]);
   };
-  // Merge sorts are quick on keys that are nearly in order already.
-  const auto fresh = keys_.begin() + static_cast<ptrdiff_t>(sorted_keys_);
-  std::stable_sort(fresh, keys_.end(), earlier);
-  std::inplace_merge(keys_.begin(), fresh, keys_.end(), earlier);
-  auto end = std::partition_point(keys_.begin(), keys_.end(),
-                                  [&](const Key& key) { return key.time_ns < watermark_ns; });
-  if (keys_.size() == kMostUnsortedEvents) end = std::max(end, keys_.begin() + kMostUnsortedEvents / 2);
+  for (size_t width = 1; width < runs; width *= 2) {
+    for (size_t run = 0; run + width < runs; run += 2 * width) {
+      // Only the keys where the two overlap need to move.
+      const auto middle = start(run + width);
+      std::inplace_merge(std::upper_bound(start(run), middle, *middle, is_earlier), middle,
+                         std::lower_bound(middle, start(run + 2 * width), *std::prev(middle), is_earlier),
+                         is_earlier);
+    }
+  }
+  run_starts_.assign({0});
+}
 
-  const auto event_at = [this](const Key& key) {
-    return record::View(unsorted_.bytes().data() + key.offset).encoded();
-  };
+void EventOrder::release(int64_t watermark_ns) {
+  sort_keys();
+  auto end = std::ranges::partition_point(keys_, [&](const Key& key) { return key.time_ns < watermark_ns; });
+  if (keys_.size() == kMostUnsortedEvents) end = std::max(end, keys_.begin() + kMostUnsortedEvents / 2);
   for (auto key = keys_.begin(); key != end;) {
     std::vector<std::byte> chunk;
-    chunk.reserve(std::min(unsorted_.size(), kChunkBytes + 256));
-    for (; key != end && chunk.size() < kChunkBytes; ++key) {
-      const std::span<const std::byte> event = event_at(*key);
-      chunk.insert(chunk.end(), event.begin(), event.end());
+    chunk.reserve(kChunkBytes + 256);
+    while (key != end && chunk.size() < kChunkBytes) {
+      // Events that arrived in order are copied together.
+      const std::byte* first = key->event;
+      const std::byte* last = first;
+      for (; key != end && key->event == last; ++key) last += record::View(last).encoded().size();
+      chunk.insert(chunk.end(), first, last);
     }
     enqueue(std::move(chunk));
   }
   keys_.erase(keys_.begin(), end);
-  sorted_keys_ = keys_.size();
-  spare_.clear();
-  for (Key& key : keys_) {
-    const std::span<const std::byte> event = event_at(key);
-    key.offset = spare_.size();
-    spare_.append(event);
-  }
-  std::swap(unsorted_, spare_);
+  std::erase_if(blocks_,
+                [&](const Block& block) { return keys_.empty() || is_earlier(block.latest, keys_.front()); });
 }
 
 void EventOrder::enqueue(std::vector<std::byte> bytes) {

@@ -43,7 +43,13 @@ class EventOrder {
   struct Key {
     int64_t time_ns;
     uint64_t rank;  // among events of the same time
-    size_t offset;
+    const std::byte* event;
+  };
+
+  // Events stay where they arrived until they are released.
+  struct Block {
+    std::vector<std::byte> bytes;
+    Key latest;
   };
 
   struct Chunk {
@@ -52,14 +58,18 @@ class EventOrder {
     int64_t file_offset;
   };
 
+  static bool is_earlier(const Key& left, const Key& right) {
+    return left.time_ns != right.time_ns ? left.time_ns < right.time_ns : left.rank < right.rank;
+  }
+
+  void sort_keys();
   void release(int64_t watermark_ns);
   void enqueue(std::vector<std::byte> bytes);
   bool load_next_chunk();
 
-  record::Buffer unsorted_;
-  record::Buffer spare_;
+  std::deque<Block> blocks_;
   std::vector<Key> keys_;
-  size_t sorted_keys_ = 0;
+  std::vector<size_t> run_starts_{0};  // each run of keys is in order
   uint64_t arrivals_ = 0;
   int64_t released_ns_ = 0;
 

@@ -25,18 +25,19 @@ uint64_t distance(uint64_t address, AddressRange range) {
 
 }  // namespace
 
-Faults::Pending& Faults::begin(int64_t time_ns, uint64_t address, Access access, bool is_gpu) {
+Faults::Pending& Faults::begin(int64_t time_ns, uint64_t address, Access access, Initiator initiator) {
   Pending& pending = pending_.emplace_back();
   Fault& fault = pending.fault;
-  fault.id = process_.take_event_row() ? process_.tables.faults.next_id() : 0;
+  fault.id = process_.take_event_row() ? process_.tables.faults.next_id() : FaultId();
   fault.time_ns = pending.busy_until_ns = time_ns;
   fault.address = address;
   fault.access = access;
-  fault.is_gpu = is_gpu;
+  fault.origin.initiator = initiator;
   return pending;
 }
 
-// True stands only if no migration of the page follows, so it needs every migration.
+// A later migration of the page can still disprove a first touch, so only a recording with all of them says
+// yes.
 std::optional<bool> Faults::looks_untouched(uint64_t address) const {
   if (residency_.side(address) != Side::unseen) return false;
   return only_if(!process_.misses(EventKind::migration) && !has_gap_, true);
@@ -45,32 +46,33 @@ std::optional<bool> Faults::looks_untouched(uint64_t address) const {
 void Faults::add(const record::CpuFault& event) {
   // A thread has one fault at a time. CUPTI names no thread, so there a block is taken to have one.
   const auto earlier = std::find_if(open_on_cpu_.begin(), open_on_cpu_.end(), [&](const Pending* open) {
-    return open->fault.thread == event.thread &&
+    return open->fault.origin.thread == event.thread &&
            (event.thread != 0 || block_of(open->fault.address) == block_of(event.address));
   });
   if (earlier != open_on_cpu_.end()) close_cpu(**earlier, event.time_ns);
   if (open_on_cpu_.size() == kMostOpenOnCpu) close_cpu(*open_on_cpu_.front(), INT64_MAX);
 
   const AddressRange page = page_at(event.address);
-  Pending& pending = *open_on_cpu_.emplace_back(&begin(event.time_ns, page.start, event.access, false));
+  Pending& pending =
+      *open_on_cpu_.emplace_back(&begin(event.time_ns, page.start, event.access, Initiator::cpu_fault));
   Fault& fault = pending.fault;
-  fault.thread = event.thread;
-  fault.line = threads_.line_of(event);
-  fault.range = threads_.range(event.thread);
+  fault.origin.thread = event.thread;
+  fault.origin.line = threads_.line_of(event);
+  fault.origin.range = threads_.range(event.thread);
 
-  // Without migrations, speculation may have moved the page unseen: only the block's latest taker is
+  // Without migrations, speculation may have moved the page unseen: only the block's latest mover is
   // believed.
   const bool sees_moves = process_.records(EventKind::migration);
-  AttributionPtr taker = residency_.taker(page.start);
-  if (!sees_moves && !residency_.is_latest_taker(page.start)) taker = nullptr;
-  fault.first_touch = taker ? false : looks_untouched(page.start);
-  fault.attribution =
-      witness_.cpu_access(page, {&taker, taker ? 1U : 0U},
-                          sees_moves && process_.has_every_fault() ? Link::exact : Link::inferred,
-                          sees_moves && !has_gap_ ? Link::none : Link::not_recorded);
+  AttributionPtr mover = residency_.mover(page.start);
+  if (!sees_moves && !residency_.is_latest_mover(page.start)) mover = nullptr;
+  fault.origin.first_touch = mover ? false : looks_untouched(page.start);
+  fault.origin.attribution =
+      candidates_.cpu_access(page, {&mover, mover ? 1U : 0U},
+                             sees_moves && process_.has_every_fault() ? Link::exact : Link::inferred,
+                             sees_moves && !has_gap_ ? Link::none : Link::not_recorded);
   residency_.move(page, Side::host);
 
-  const std::vector<AllocationPtr>& allocations = fault.attribution->allocations;
+  const Few<AllocationPtr>& allocations = fault.origin.attribution->allocations;
   const auto is_restricted = [](const AllocationPtr& allocation) {
     return allocation->made.kind == record::MemoryKind::managed && !allocation->attached_to_host;
   };
@@ -81,7 +83,7 @@ void Faults::add(const record::CpuFault& event) {
     if (kernel == nullptr) return;
   }
   kernel->was_candidate = true;
-  fault.unsynchronized_launch = kernel->id;
+  fault.origin.unsynchronized_launch = kernel->id;
 }
 
 void Faults::close_cpu(Pending& pending, int64_t before_ns) {
@@ -92,12 +94,12 @@ void Faults::close_cpu(Pending& pending, int64_t before_ns) {
   std::erase(open_on_cpu_, &pending);
 }
 
-Cause Faults::cause_on_cpu(AddressRange range, int64_t until_ns) {
+CausingFault Faults::cause_on_cpu(AddressRange range, int64_t until_ns) {
   Pending* best = nullptr;
   bool is_certain = true;
   for (Pending* open : open_on_cpu_) {
     if (block_of(open->fault.address) != block_of(range.start)) continue;
-    if (best != nullptr && best->fault.thread != open->fault.thread) is_certain = false;
+    if (best != nullptr && best->fault.origin.thread != open->fault.origin.thread) is_certain = false;
     // The latest, unless an earlier one still waits for this very page.
     if (best == nullptr || !range.contains(best->fault.address) || best->fault.moved_bytes > 0) best = open;
   }
@@ -106,10 +108,10 @@ Cause Faults::cause_on_cpu(AddressRange range, int64_t until_ns) {
   best->busy_until_ns = std::max(best->busy_until_ns, until_ns);
   fault.moved_bytes += range.end - range.start;
   // The page was on a GPU though nothing showed it going there: it was filled beside a page that faulted.
-  if (range.contains(fault.address)) fault.first_touch = false;
-  if (fault.attribution->takers.empty() && !fault.attribution->verdict) {
-    fault.attribution = witness_.cpu_access(
-        page_at(fault.address), residency_.neighbouring_takers(fault.address), Link::inferred, Link::none);
+  if (range.contains(fault.address)) fault.origin.first_touch = false;
+  if (fault.origin.attribution->movers.empty() && !fault.origin.attribution->links) {
+    fault.origin.attribution = candidates_.cpu_access(
+        page_at(fault.address), residency_.neighbouring_movers(fault.address), Link::inferred, Link::none);
   }
   return {&fault, is_certain || range.contains(fault.address)};
 }
@@ -141,28 +143,33 @@ void Faults::add(const record::GpuFault& entry) {
     }
   }
   batch.highest_address = std::max(batch.highest_address, page.start);
-  Fault& fault = batch.faults.emplace_back(&begin(entry.time_ns, page.start, entry.access, true))->fault;
-  fault.client = entry.client;
-  fault.device = process_.device_of_processor(entry.processor);
-  fault.attribution =
-      witness_.gpu_access(fault.device, entry.time_ns, raised, page, entry.client, Sighting::touched);
-  fault.first_touch = fault.attribution->allocations.empty() ? std::nullopt : looks_untouched(page.start);
+  Fault& fault =
+      batch.faults.emplace_back(&begin(entry.time_ns, page.start, entry.access, Initiator::gpu_fault))->fault;
+  fault.origin.client = entry.client;
+  fault.origin.device = process_.device_of_processor(entry.processor);
+  fault.origin.attribution = candidates_.gpu_access(fault.origin.device, entry.time_ns, raised, page,
+                                                    entry.client, AddressPrecision::exact_page);
+  fault.origin.first_touch =
+      fault.origin.attribution->allocations.empty() ? std::nullopt : looks_untouched(page.start);
   // A fault on a page that is on the GPU already takes nothing from the host.
   if (residency_.side(page.start) != Side::gpu || !process_.records(EventKind::migration)) {
-    residency_.move(page, fault.first_touch == true ? Side::gpu : residency_.side(page.start),
-                    fault.attribution);
+    residency_.move(page, fault.origin.first_touch == true ? Side::gpu : residency_.side(page.start),
+                    fault.origin.attribution);
   }
 }
 
 void Faults::add(const record::SampledBatch& sample) {
   Batch batch{sample.processor};
   const AddressRange page = page_at(sample.address);
-  Fault& fault = batch.faults.emplace_back(&begin(sample.time_ns, page.start, sample.access, true))->fault;
+  Fault& fault =
+      batch.faults.emplace_back(&begin(sample.time_ns, page.start, sample.access, Initiator::gpu_fault))
+          ->fault;
   fault.count = sample.count;
-  fault.device = process_.device_of_processor(sample.processor);
-  fault.attribution = witness_.gpu_access(fault.device, sample.time_ns, {sample.time_ns, sample.time_ns},
-                                          page, record::Client::unknown, Sighting::sample);
-  if (residency_.side(page.start) == Side::unseen) residency_.move(page, Side::gpu, fault.attribution);
+  fault.origin.device = process_.device_of_processor(sample.processor);
+  fault.origin.attribution =
+      candidates_.gpu_access(fault.origin.device, sample.time_ns, {sample.time_ns, sample.time_ns}, page,
+                             record::Client::unknown, AddressPrecision::one_of_batch);
+  if (residency_.side(page.start) == Side::unseen) residency_.move(page, Side::gpu, fault.origin.attribution);
   close(batch, std::clamp(sample.end_ns, sample.time_ns, sample.time_ns + 100 * kBatchPatienceNs));
 }
 
@@ -194,7 +201,7 @@ std::optional<record::ProcessorIndex> Faults::waiting_for(const record::Migratio
     const Fault& fault = open->fault;
     return is_in_block(open) &&
            (fault.time_ns >= since_ns ||
-            (fault.moved_bytes == 0 && fault.first_touch == false && range.contains(fault.address)));
+            (fault.moved_bytes == 0 && fault.origin.first_touch == false && range.contains(fault.address)));
   });
   return cpu_waits ? record::kCpu : waiter;
 }
@@ -203,13 +210,13 @@ std::optional<record::ProcessorIndex> Faults::waiting_for(const record::Migratio
 void Faults::note_leaving_host(AddressRange range, int64_t until_ns) {
   for (size_t index = open_on_cpu_.size(); index-- > 0;) {
     Pending& open = *open_on_cpu_[index];
-    const bool was_on_host = open.fault.moved_bytes > 0 || open.fault.first_touch != false;
+    const bool was_on_host = open.fault.moved_bytes > 0 || open.fault.origin.first_touch != false;
     if (was_on_host && range.contains(open.fault.address)) close_cpu(open, until_ns);
   }
 }
 
-Cause Faults::cause_on_gpu(record::ProcessorIndex processor, AddressRange range, int64_t until_ns) {
-  Cause cause;
+CausingFault Faults::cause_on_gpu(record::ProcessorIndex processor, AddressRange range, int64_t until_ns) {
+  CausingFault cause;
   for (Batch& batch : batches_) {
     if (batch.processor != processor) continue;
     // The driver migrates a block right after it has reported that block's faults.
@@ -221,8 +228,9 @@ Cause Faults::cause_on_gpu(record::ProcessorIndex processor, AddressRange range,
         continue;
       }
       in_block = true;
-      if (range.contains(fault.address)) fault.first_touch = false;
-      if (cause.fault != nullptr && cause.fault->attribution != fault.attribution) cause.is_certain = false;
+      if (range.contains(fault.address)) fault.origin.first_touch = false;
+      if (cause.fault != nullptr && cause.fault->origin.attribution != fault.origin.attribution)
+        cause.is_certain = false;
       if (cause.fault == nullptr || distance(fault.address, range) <= distance(cause.fault->address, range))
         cause.fault = &fault;
     }
@@ -235,10 +243,10 @@ Cause Faults::cause_on_gpu(record::ProcessorIndex processor, AddressRange range,
 // The batch's time is shared out: each fault has the time until the driver reached the next.
 void Faults::close(Batch& batch, int64_t end_ns) {
   if (batch.faults.empty()) return;
-  Tables& tables = process_.tables;
+  profile::Tables& tables = process_.tables;
   const Fault& first = batch.faults.front()->fault;
   const Interval time{first.time_ns, std::max(end_ns, batch.faults.back()->fault.time_ns)};
-  const Id id = tables.batches.next_id();
+  const BatchId id = tables.batches.next_id();
   int64_t entries = 0;
   for (size_t index = 0; index < batch.faults.size(); ++index) {
     Fault& fault = batch.faults[index]->fault;
@@ -250,28 +258,32 @@ void Faults::close(Batch& batch, int64_t end_ns) {
     entries += fault.count;
     batch.faults[index]->is_open = false;
   }
-  if (first.id != 0) {
-    tables.batches.add(id, unless_zero(first.device), tables.time(time.earliest_ns),
-                       tables.time(time.latest_ns), batch.faults.size(), entries);
+  if (first.id) {
+    tables.batches.add({.id = id,
+                        .device_id = first.origin.device,
+                        .start_ns = tables.time(time.earliest_ns),
+                        .end_ns = tables.time(time.latest_ns),
+                        .faults = std::ssize(batch.faults),
+                        .entries = entries});
   }
   batch.faults.clear();
   batch.highest_address = 0;
 }
 
-void Faults::write_settled(int64_t now_ns) {
+void Faults::write_closed(int64_t now_ns) {
   for (; !pending_.empty(); pending_.pop_front()) {
     Pending& oldest = pending_.front();
     if (oldest.is_open) {
-      if (now_ns - oldest.fault.time_ns < (oldest.fault.is_gpu ? kBatchPatienceNs : kCpuPatienceNs)) return;
-      if (!oldest.fault.is_gpu) close_cpu(oldest, INT64_MAX);
+      if (now_ns - oldest.fault.time_ns < (oldest.fault.is_gpu() ? kBatchPatienceNs : kCpuPatienceNs)) return;
+      if (!oldest.fault.is_gpu()) close_cpu(oldest, INT64_MAX);
       for (Batch& batch : batches_) {
         if (!batch.faults.empty() && batch.faults.front() == &oldest) close(batch, batch.busy_until_ns);
       }
     }
-    groups_.add(oldest.fault);
+    transfers_.add(oldest.fault);
   }
 }
 
-void Faults::finish() { write_settled(INT64_MAX); }
+void Faults::finish() { write_closed(INT64_MAX); }
 
 }  // namespace uvmprof::analysis

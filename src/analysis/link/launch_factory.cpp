@@ -1,7 +1,7 @@
 #include "analysis/link/launch_factory.hpp"
 
-#include "analysis/clues/signature.hpp"
 #include "record/clock.hpp"
+#include "source_hints/signature.hpp"
 
 namespace uvmprof::analysis {
 namespace {
@@ -25,7 +25,7 @@ void add_times(Launch& launch, const record::Execution& execution) {
 
 // A call that left no record may have mapped that address again, and the kernel did run to its end.
 void excuse_stale_device_pointers(Launch& launch) {
-  for (Pointer& pointer : launch.pointers) {
+  for (PointerArgument& pointer : launch.pointers) {
     if (launch.end_ns && pointer.dangling && pointer.allocation->made.kind == record::MemoryKind::device)
       pointer = {pointer.word};
   }
@@ -40,7 +40,7 @@ void LaunchFactory::define(const record::GraphNode& node, std::span<const record
 LaunchPtr LaunchFactory::make_one(const record::Launch& call, const record::Work& work,
                                   std::span<const record::Argument> arguments) {
   const bool is_kernel = work.kind == LaunchKind::kernel;
-  auto launch = std::make_shared<Launch>();
+  LaunchPtr launch = new Launch();
   launch->id = process_.tables.launches.next_id();
   launch->work = work;
   launch->thread = call.thread;
@@ -50,20 +50,21 @@ LaunchPtr LaunchFactory::make_one(const record::Launch& call, const record::Work
   launch->stream = process_.stream(call.context, call.stream);
   launch->range = threads_.range(call.thread);
   launch->place = process_.code.place(work.stack);
-  if (launch->place.site == 0) launch->place = process_.code.place(call.work.stack);
+  if (!launch->place.site) launch->place = process_.code.place(call.work.stack);
   launch->call_ns = launch->earliest_ns = call.time_ns;
   if (is_kernel && work.parameters != 0) {
-    const auto [habits, is_new] = habits_.try_emplace(launch->name);
+    const auto [access_model, is_new] = access_models_.try_emplace(launch->name);
     if (is_new)
-      habits->second.reaches_unnamed = takes_a_table(symbols::demangle(process_.code.text(work.name)));
-    launch->habits = &habits->second;
+      access_model->second.reaches_unnamed = takes_a_table(symbols::demangle(process_.code.text(work.name)));
+    launch->access_model = &access_model->second;
   }
 
   if (!is_kernel) launch->operands = {space_.at(work.address), space_.at(work.source)};
 
   launch->pointers.reserve(arguments.size());
   for (const record::Argument& word : arguments) {
-    Pointer& pointer = launch->pointers.emplace_back(Pointer{word, space_.at(word.value)});
+    PointerArgument& pointer = launch->pointers.emplace_back(PointerArgument{word, space_.at(word.value)});
+    if (pointer.allocation) pointer.allocation->note_use();
     if (pointer.allocation || !space_.ended_at(word.value)) continue;
     pointer.allocation = space_.ended_at(word.value);
     pointer.dangling = true;

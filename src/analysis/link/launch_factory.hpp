@@ -36,7 +36,7 @@ class LaunchFactory {
   const AddressSpace& space_;
   const Threads& threads_;
   std::unordered_map<uint32_t, std::map<uint64_t, Node>> graphs_;
-  std::unordered_map<Id, KernelHabits> habits_;  // by name
+  std::unordered_map<NameId, KernelAccessModel> access_models_;
 };
 
 }  // namespace uvmprof::analysis

@@ -11,7 +11,7 @@ uint64_t pair_of(uint32_t high, uint32_t low) { return uint64_t{high} << 32 | lo
 
 }  // namespace
 
-LaunchRows::Shape& LaunchRows::shape_of(const Launch& launch) {
+profile::LaunchShapeRow& LaunchRows::shape_of(const Launch& launch) {
   if (shapes_.size() == kMostRemembered) flush();
   const record::Work& work = launch.work;
   const auto key = key_of(launch.name, launch.device, launch.stream, launch.place.stack, launch.graph_node,
@@ -20,48 +20,77 @@ LaunchRows::Shape& LaunchRows::shape_of(const Launch& launch) {
                           pair_of(static_cast<uint32_t>(work.kind), work.destination),
                           pair_of(launch.lacks_call, work.parameters != 0));
   return shapes_.obtain(key, [&] {
-    Shape shape{process_.tables.launch_shapes.next_id(), launch};
-    shape.first.pointers.clear();
-    shape.first.operands = {};
-    return shape;
+    const bool has_grid = launch.is(record::LaunchKind::kernel) && work.block[0] + work.grid[0] != 0;
+    const Processor destination = work.destination == record::kHost ? Processor::cpu : Processor::gpu;
+    // An ordinal that was refused names no device.
+    const DeviceId to_device = launch.rejected ? DeviceId() : process_.device(work.destination);
+    return profile::LaunchShapeRow{
+        .id = process_.tables.launch_shapes.next_id(),
+        .process_id = process_.id,
+        .kind = work.kind,
+        .name_id = launch.name,
+        .device_id = launch.device,
+        .stream_id = launch.stream,
+        .thread_id = unless_zero(launch.thread),
+        .stack_id = launch.place.stack,
+        .site_id = launch.place.site,
+        .grid_x = only_if(has_grid, work.grid[0]),
+        .grid_y = only_if(has_grid, work.grid[1]),
+        .grid_z = only_if(has_grid, work.grid[2]),
+        .block_x = only_if(has_grid, work.block[0]),
+        .block_y = only_if(has_grid, work.block[1]),
+        .block_z = only_if(has_grid, work.block[2]),
+        .graph = unless_zero(launch.graph),
+        .graph_node = only_if(launch.graph_node != 0, static_cast<uint32_t>(launch.graph_node)),
+        .destination = only_if(launch.is(record::LaunchKind::prefetch), destination),
+        .to_device_id = to_device,
+        .arguments_known = work.parameters != 0,
+        .lacks_call = launch.lacks_call};
   });
 }
 
-Id LaunchRows::argument_set(const Launch& launch, bool keep_unresolved) {
-  const auto is_kept = [&](const Pointer& pointer) { return pointer.allocation || keep_unresolved; };
+ArgumentSetId LaunchRows::argument_set(const Launch& launch, bool keep_unresolved) {
+  const auto is_kept = [&](const PointerArgument& pointer) { return pointer.allocation || keep_unresolved; };
   key_.clear();
-  for (const Pointer& pointer : launch.pointers) {
+  for (const PointerArgument& pointer : launch.pointers) {
     if (!is_kept(pointer)) continue;
-    const Id allocation = pointer.allocation ? pointer.allocation->id : 0;
+    const int64_t allocation = pointer.allocation ? pointer.allocation->id.value : 0;
     key_.insert(key_.end(), {pointer.word.value, pair_of(pointer.slot(), pointer.word.parameter_bytes),
                              static_cast<uint64_t>(pointer.dangling ? -allocation : allocation)});
   }
-  if (key_.empty()) return 0;
+  if (key_.empty()) return {};
   if (argument_sets_.size() == kMostRemembered) argument_sets_.clear();
-  Id& id = argument_sets_.obtain(key_, [] { return Id{0}; });
-  if (id != 0) return id;
-  id = process_.tables.argument_sets.append();
-  for (const Pointer& pointer : launch.pointers) {
+  ArgumentSetId& id = argument_sets_.obtain(key_, [] { return ArgumentSetId(); });
+  if (id) return id;
+  id = process_.tables.argument_sets.append({});
+  for (const PointerArgument& pointer : launch.pointers) {
     if (!is_kept(pointer)) continue;
     if (pointer.allocation) pointer.allocation->has_row_for_sure = true;
     process_.tables.arguments.add(
-        id, pointer.word.index, pointer.word.offset, pointer.word.parameter_bytes, pointer.word.value,
-        unless_zero(pointer.allocation ? pointer.allocation->id : 0), pointer.dangling);
+        {.argument_set_id = id,
+         .parameter = pointer.word.index,
+         .parameter_offset = pointer.word.offset,
+         .parameter_bytes = pointer.word.parameter_bytes,
+         .address = pointer.word.value,
+         .allocation_id = pointer.allocation ? pointer.allocation->id : AllocationId(),
+         .dangling = pointer.dangling});
   }
   return id;
 }
 
-void LaunchRows::write(Launch& launch, bool is_last_word) {
-  const bool is_suspect = is_last_word && !launch.done_ns;
-  const bool warns = launch.rejected || std::any_of(launch.pointers.begin(), launch.pointers.end(),
-                                                    [](const Pointer& pointer) { return pointer.dangling; });
-  const bool is_needed = is_suspect || launch.was_candidate || (warns && warnings_kept_++ < kMostWarnings);
+void LaunchRows::write(Launch& launch, bool at_teardown) {
+  const bool may_have_crashed = at_teardown && !launch.done_ns;
+  const bool warns =
+      launch.rejected || std::any_of(launch.pointers.begin(), launch.pointers.end(),
+                                     [](const PointerArgument& pointer) { return pointer.dangling; });
+  const bool is_needed =
+      may_have_crashed || launch.was_candidate || (warns && warnings_kept_++ < kMostWarnings);
   // The driver makes copies of its own, which matter only as rivals.
   const bool is_drivers_own = launch.lacks_call && !launch.is(record::LaunchKind::kernel);
   if (!is_needed && (!launch.in_window || is_drivers_own)) return;
   if (launch.lacks_call) process_.doubts.add(record::DoubtKind::nameless_work);
 
-  Shape& shape = shape_of(launch);
+  profile::LaunchShapeRow& shape = shape_of(launch);
   shape.launches += launch.rejected ? 0 : 1;
   if (launch.start_ns && launch.end_ns) {
     ++shape.timed_launches;
@@ -69,34 +98,25 @@ void LaunchRows::write(Launch& launch, bool is_last_word) {
   }
   if (!is_needed && (process_.keeps_only_crash_evidence() || !process_.take_event_row())) return;
   launch.has_row = true;
-  Tables& tables = process_.tables;
+  profile::Tables& tables = process_.tables;
   const record::Work& work = launch.work;
-  tables.launches.add(launch.id, shape.id, tables.time(launch.call_ns), tables.time(launch.start_ns),
-                      tables.time(launch.end_ns), tables.time(launch.done_ns), launch.rejected,
-                      unless_zero(launch.range), unless_zero(work.address), unless_zero(work.source),
-                      unless_zero(work.bytes), unless_zero(argument_set(launch, is_suspect)));
+  tables.launches.add({.id = launch.id,
+                       .shape_id = shape.id,
+                       .call_ns = tables.time(launch.call_ns),
+                       .start_ns = tables.time(launch.start_ns),
+                       .end_ns = tables.time(launch.end_ns),
+                       .done_ns = tables.time(launch.done_ns),
+                       .rejected = launch.rejected,
+                       .range_id = launch.range,
+                       .address = unless_zero(work.address),
+                       .source_address = unless_zero(work.source),
+                       .bytes = unless_zero(work.bytes),
+                       .argument_set_id = argument_set(launch, may_have_crashed)});
 }
 
 void LaunchRows::flush() {
-  for (const auto& [key, shape] : std::exchange(shapes_, {})) {
-    const Launch& launch = shape.first;
-    const record::Work& work = launch.work;
-    const bool is_kernel = launch.is(record::LaunchKind::kernel);
-    const auto size = [&](uint32_t count) {
-      return only_if(is_kernel && work.block[0] + work.grid[0] != 0, count);
-    };
-    const char* destination = work.destination == record::kHost ? "cpu" : "gpu";
-    // An ordinal that was refused names no device.
-    const Id to_device = launch.rejected ? 0 : process_.device(work.destination);
-    process_.tables.launch_shapes.add(
-        shape.id, process_.id, record::word(work.kind), unless_zero(launch.name), unless_zero(launch.device),
-        unless_zero(launch.stream), unless_zero(launch.thread), unless_zero(launch.place.stack),
-        unless_zero(launch.place.site), size(work.grid[0]), size(work.grid[1]), size(work.grid[2]),
-        size(work.block[0]), size(work.block[1]), size(work.block[2]), unless_zero(launch.graph),
-        only_if(launch.graph_node != 0, static_cast<uint32_t>(launch.graph_node)),
-        launch.is(record::LaunchKind::prefetch) ? destination : nullptr, unless_zero(to_device),
-        work.parameters != 0, shape.launches, shape.timed_launches, shape.duration_ns, launch.lacks_call);
-  }
+  for (const auto& [key, shape] : shapes_) process_.tables.launch_shapes.add(shape);
+  shapes_.clear();
 }
 
 }  // namespace uvmprof::analysis

@@ -7,40 +7,43 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "analysis/link/tables.hpp"
+#include "profile/tables.hpp"
 #include "symbols/symbolizer.hpp"
 
 namespace uvmprof::analysis {
 
 // A stack, and the place in the user's code that it stands for.
 struct Place {
-  Id stack = 0;
-  Id site = 0;
-  Id variable = 0;  // the name that the source line gives to what it allocates
+  StackId stack;
+  SiteId site;
+  NameId variable;  // the name that the source line gives to what it allocates
 };
 
-class Places {
+class PlaceTable {
  public:
-  Places(const store::Database& database, Tables& tables, symbols::Symbolizer& symbolizer);
+  PlaceTable(const store::Database& database, profile::Tables& tables, symbols::Symbolizer& symbolizer);
 
-  Id name(const std::string& text);
+  NameId name(const std::string& text);
   // A kernel's or a variable's, demangled.
-  Id symbol(const std::string& mangled);
+  NameId symbol(const std::string& mangled);
 
   Place place(std::span<const symbols::Frame> frames);
 
   symbols::Symbolizer& symbolizer() const { return symbolizer_; }
 
  private:
-  using SiteKey = std::tuple<std::string, std::string, int64_t, std::string, int64_t>;
+  using SiteKey = std::tuple<MaybeText, MaybeText, MaybeNumber, MaybeText, MaybeNumber>;
 
+  static SiteKey key_of(const profile::SiteRow& row) {
+    return {row.function, row.file, row.line, row.module, row.module_offset};
+  }
   Place site(const symbols::Frame& frame);
 
-  Tables& tables_;
+  profile::Tables& tables_;
   symbols::Symbolizer& symbolizer_;
-  std::unordered_map<std::string, Id> names_;
-  std::unordered_map<std::string, Id> symbols_;
-  std::map<SiteKey, Id> sites_;
+  std::unordered_map<std::string, NameId> names_;
+  std::unordered_map<std::string, NameId> symbols_;
+  std::map<SiteKey, SiteId> sites_;
 };
 
 }  // namespace uvmprof::analysis

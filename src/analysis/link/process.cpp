@@ -10,7 +10,6 @@ namespace uvmprof::analysis {
 namespace {
 
 using record::FactKey;
-using record::word;
 
 std::string uuid_text(const record::Uuid& uuid) {
   if (uuid == record::Uuid{}) return {};
@@ -38,7 +37,7 @@ void Process::define(const record::Fact& fact, std::span<const char> text) {
 }
 
 void Process::define(const record::Device& described) {
-  if (device(described.ordinal) != 0) devices_[described.ordinal].facts = described;
+  if (device(described.ordinal)) devices_[described.ordinal].facts = described;
   processor_devices_.clear();
 }
 
@@ -53,7 +52,7 @@ void Process::define(const record::Context& created) {
 }
 
 void Process::define(const record::Stream& created) {
-  if (stream(created.context, created.id) != 0) streams_[key_of(created.context, created.id)].facts = created;
+  if (stream(created.context, created.id)) streams_[key_of(created.context, created.id)].facts = created;
 }
 
 void Process::define(const record::Doubt& doubt) {
@@ -81,14 +80,14 @@ void Process::destroy_context(const record::ContextDestroyed& destroyed) {
   ended.destroy_site = code.place(destroyed.stack).site;
 }
 
-Id Process::device(int32_t ordinal) {
-  if (ordinal < 0) return 0;
+DeviceId Process::device(int32_t ordinal) {
+  if (ordinal < 0) return {};
   const auto known = devices_.find(ordinal);
   return known != devices_.end() ? known->second.id : (devices_[ordinal] = {tables.devices.next_id()}).id;
 }
 
-Id Process::device_of_processor(record::ProcessorIndex index) {
-  if (index == record::kCpu) return 0;
+DeviceId Process::device_of_processor(record::ProcessorIndex index) {
+  if (index == record::kCpu) return {};
   const auto [entry, is_new] = processor_devices_.try_emplace(index);
   if (!is_new) return entry->second;
   if (const auto processor = processors_.find(index); processor != processors_.end()) {
@@ -98,25 +97,27 @@ Id Process::device_of_processor(record::ProcessorIndex index) {
   }
   // A MIG instance has a UUID other than its GPU's. With one device in use there is no doubt anyway.
   for (const auto& [cuda_id, context] : contexts_) {
-    if (entry->second != 0 && entry->second != context.device) return entry->second = 0;
+    if (entry->second && entry->second != context.device) return entry->second = {};
     entry->second = context.device;
   }
-  if (entry->second == 0 && devices_.size() == 1) entry->second = devices_.begin()->second.id;
+  if (!entry->second && devices_.size() == 1) entry->second = devices_.begin()->second.id;
   return entry->second;
 }
 
 Process::Context& Process::context(uint32_t cuda_id) {
   Context& found = contexts_[cuda_id];
-  if (found.id == 0) found.id = tables.contexts.next_id();
+  if (!found.id) found.id = tables.contexts.next_id();
   return found;
 }
 
-Id Process::device_of_context(uint32_t cuda_id) { return cuda_id == 0 ? 0 : context(cuda_id).device; }
+DeviceId Process::device_of_context(uint32_t cuda_id) {
+  return cuda_id == 0 ? DeviceId() : context(cuda_id).device;
+}
 
-Id Process::stream(uint32_t context, uint32_t cuda_id) {
-  if (cuda_id == 0 || cuda_id == record::kAllStreams) return 0;
+StreamId Process::stream(uint32_t context, uint32_t cuda_id) {
+  if (cuda_id == 0 || cuda_id == record::kAllStreams) return {};
   Stream& found = streams_[key_of(context, cuda_id)];
-  if (found.id != 0) return found.id;
+  if (found.id) return found.id;
   stream_contexts_[cuda_id] = context;
   return found.id = tables.streams.next_id();
 }
@@ -135,26 +136,43 @@ bool Process::take_event_row() {
 void Process::write_devices() {
   for (const auto& [key, stream] : streams_) {
     const Context& owner = context(static_cast<uint32_t>(key[0]));
-    tables.streams.add(stream.id, id, owner.id, unless_zero(owner.device), key[1],
-                       stream.facts ? word(stream.facts->kind) : nullptr,
-                       unless_zero(stream.facts ? code.place(stream.facts->stack).site : 0));
+    const record::Stream facts = stream.facts.value_or(record::Stream{});
+    tables.streams.add({.id = stream.id,
+                        .process_id = id,
+                        .context_id = owner.id,
+                        .device_id = owner.device,
+                        .cuda_id = key[1],
+                        .kind = only_if(stream.facts.has_value(), facts.kind),
+                        .site_id = code.place(facts.stack).site});
   }
   for (const auto& [cuda_id, context] : contexts_) {
-    tables.contexts.add(context.id, id, unless_zero(context.device), cuda_id, tables.time(context.destroy_ns),
-                        unless_zero(context.destroy_site));
+    tables.contexts.add({.id = context.id,
+                         .process_id = id,
+                         .device_id = context.device,
+                         .cuda_id = cuda_id,
+                         .destroy_ns = tables.time(context.destroy_ns),
+                         .destroy_site_id = context.destroy_site});
   }
   for (const auto& [ordinal, device] : devices_) {
     const record::Device facts = device.facts.value_or(record::Device{});
     tables.devices.add(
-        device.id, id, ordinal, unless_empty(code.text(facts.name)), unless_empty(uuid_text(facts.uuid)),
-        only_if(facts.compute_major != 0, fmt::format("{}.{}", facts.compute_major, facts.compute_minor)),
-        unless_zero(facts.memory_bytes), unless_empty(code.text(facts.pci_address)),
-        unless_empty(code.text(facts.link_speed)), unless_zero(facts.link_width),
-        only_if(facts.demand_paging >= 0, facts.demand_paging), word(facts.system_memory));
+        {.id = device.id,
+         .process_id = id,
+         .ordinal = ordinal,
+         .name = unless_empty(code.text(facts.name)),
+         .uuid = unless_empty(uuid_text(facts.uuid)),
+         .compute_capability = only_if(facts.compute_major != 0,
+                                       fmt::format("{}.{}", facts.compute_major, facts.compute_minor)),
+         .memory_bytes = unless_zero(facts.memory_bytes),
+         .pci_address = unless_empty(code.text(facts.pci_address)),
+         .link_speed = unless_empty(code.text(facts.link_speed)),
+         .link_width = unless_zero(facts.link_width),
+         .demand_paging = only_if(facts.demand_paging >= 0, facts.demand_paging),
+         .system_memory = facts.system_memory});
   }
 }
 
-void Process::write(Id run) {
+void Process::write(RunId run) {
   using enum record::ProcessEnding;
   const auto fact = [this](FactKey key) { return unless_empty(facts_[key]); };
   const bool has_status = end_.status >= 0;
@@ -167,18 +185,31 @@ void Process::write(Id run) {
                    coverage.counted_bytes().value_or(record::ByteCounters{}).*direction);
   };
   facts_[FactKey::command] = record::without_secrets(facts_[FactKey::command]);
-  tables.processes.add(id, run, unless_zero(start_.pid), unless_zero(start_.parent_pid),
-                       only_if(start_.rank >= 0, start_.rank), fact(FactKey::command),
-                       fact(FactKey::executable), std::max<int64_t>(0, tables.time(start_.start_ns)),
-                       std::max<int64_t>(0, tables.time(end_ns)), word(end_.ending),
-                       only_if(has_status && end_.ending != killed, end_.status),
-                       only_if(has_status && end_.ending == killed, end_.status), start_.page_bytes,
-                       fact(FactKey::driver_version), fact(FactKey::cuda_version),
-                       fact(FactKey::cupti_version), fact(FactKey::cupti_library),
-                       recording.source == record::Source::automatic ? nullptr : word(recording.source),
-                       fact(FactKey::source_note), word(recording.detail), omitted_rows_,
-                       counted(&record::ByteCounters::to_device), counted(&record::ByteCounters::to_host),
-                       unlisted_allocations_, unlisted_bytes_);
+  tables.processes.add({.id = id,
+                        .run_id = run,
+                        .pid = unless_zero(start_.pid),
+                        .parent_pid = unless_zero(start_.parent_pid),
+                        .rank = only_if(start_.rank >= 0, start_.rank),
+                        .command = fact(FactKey::command),
+                        .executable = fact(FactKey::executable),
+                        .start_ns = std::max<int64_t>(0, tables.time(start_.start_ns)),
+                        .end_ns = std::max<int64_t>(0, tables.time(end_ns)),
+                        .end_reason = end_.ending,
+                        .exit_code = only_if(has_status && end_.ending != killed, end_.status),
+                        .signal = only_if(has_status && end_.ending == killed, end_.status),
+                        .page_bytes = start_.page_bytes,
+                        .driver_version = fact(FactKey::driver_version),
+                        .cuda_version = fact(FactKey::cuda_version),
+                        .cupti_version = fact(FactKey::cupti_version),
+                        .cupti_library = fact(FactKey::cupti_library),
+                        .source = only_if(recording.source != record::Source::automatic, recording.source),
+                        .source_note = fact(FactKey::source_note),
+                        .detail = recording.detail,
+                        .omitted_rows = omitted_rows_,
+                        .bytes_to_device = counted(&record::ByteCounters::to_device),
+                        .bytes_to_host = counted(&record::ByteCounters::to_host),
+                        .unlisted_allocations = unlisted_allocations_,
+                        .unlisted_bytes = unlisted_bytes_});
   write_devices();
 }
 

@@ -14,7 +14,8 @@ namespace uvmprof::analysis {
 
 class Process {
  public:
-  Process(Tables& tables, Places& places) : tables(tables), code(places), id(tables.processes.next_id()) {}
+  Process(profile::Tables& tables, PlaceTable& places)
+      : tables(tables), code(places), id(tables.processes.next_id()) {}
 
   void define(const record::ProcessStart& start);
   void define(const record::ProcessEnd& end) { end_ = end; }
@@ -38,11 +39,11 @@ class Process {
   uint64_t page_bytes() const { return start_.page_bytes; }
   uint32_t main_thread() const { return static_cast<uint32_t>(start_.pid); }
 
-  // Row ids; 0 for the CPU or an unknown one.
-  Id device(int32_t ordinal);
-  Id device_of_processor(record::ProcessorIndex index);
-  Id device_of_context(uint32_t context);
-  Id stream(uint32_t context, uint32_t cuda_id);
+  // None for the CPU or an unknown one.
+  DeviceId device(int32_t ordinal);
+  DeviceId device_of_processor(record::ProcessorIndex index);
+  DeviceId device_of_context(uint32_t context);
+  StreamId stream(uint32_t context, uint32_t cuda_id);
   // CUPTI's number for it; 0 if the stream is not known.
   uint32_t context_of_stream(uint32_t cuda_id) const;
 
@@ -55,30 +56,30 @@ class Process {
     unlisted_bytes_ += bytes;
   }
 
-  void write(Id run);
+  void write(RunId run);
 
-  Tables& tables;
+  profile::Tables& tables;
   ProcessCode code;
   Coverage coverage;
   record::Doubts doubts;
-  const Id id;
+  const ProcessId id;
   int64_t latest_ns = 0;  // of the events linked so far
 
  private:
   struct Device {
-    Id id;
+    DeviceId id;
     std::optional<record::Device> facts;
   };
 
   struct Context {
-    Id id = 0;
-    Id device = 0;
+    ContextId id;
+    DeviceId device;
     std::optional<int64_t> destroy_ns;
-    Id destroy_site = 0;
+    SiteId destroy_site;
   };
 
   struct Stream {
-    Id id = 0;
+    StreamId id;
     std::optional<record::Stream> facts;
   };
 
@@ -95,7 +96,7 @@ class Process {
 
   std::map<int32_t, Device> devices_;
   std::map<record::ProcessorIndex, record::Uuid> processors_;
-  std::map<record::ProcessorIndex, Id> processor_devices_;
+  std::map<record::ProcessorIndex, DeviceId> processor_devices_;
   std::map<uint32_t, Context> contexts_;
   std::unordered_map<std::array<uint64_t, 2>, Stream, HashWords> streams_;
   std::unordered_map<uint32_t, uint32_t> stream_contexts_;

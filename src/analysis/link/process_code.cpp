@@ -34,15 +34,15 @@ const std::string& ProcessCode::text(record::TextId id) const {
   return found == texts_.end() ? none : found->second.letters;
 }
 
-Id ProcessCode::name(record::TextId id) {
+NameId ProcessCode::name(record::TextId id) {
   Text& text = texts_[id];
-  if (text.name == 0) text.name = places_.name(text.letters);
+  if (!text.name) text.name = places_.name(text.letters);
   return text.name;
 }
 
-Id ProcessCode::symbol(record::TextId id) {
+NameId ProcessCode::symbol(record::TextId id) {
   Text& text = texts_[id];
-  if (text.symbol == 0) text.symbol = places_.symbol(text.letters);
+  if (!text.symbol) text.symbol = places_.symbol(text.letters);
   return text.symbol;
 }
 

@@ -12,7 +12,7 @@ namespace uvmprof::analysis {
 
 class ProcessCode {
  public:
-  explicit ProcessCode(Places& places) : places_(places) {}
+  explicit ProcessCode(PlaceTable& places) : places_(places) {}
 
   void define(const record::Text& text, std::span<const char> letters);
   void define(const record::Module& module);
@@ -20,9 +20,9 @@ class ProcessCode {
   void define(const record::NamedStack& stack, std::span<const record::NamedFrame> frames);
 
   const std::string& text(record::TextId id) const;
-  Id name(record::TextId id);
-  Id symbol(record::TextId id);
-  Id literal(const std::string& text) { return places_.name(text); }
+  NameId name(record::TextId id);
+  NameId symbol(record::TextId id);
+  NameId literal(const std::string& text) { return places_.name(text); }
 
   Place place(record::StackId id);
   Place place_of_instruction(uint64_t pc);
@@ -32,8 +32,8 @@ class ProcessCode {
  private:
   struct Text {
     std::string letters;
-    Id name = 0;
-    Id symbol = 0;
+    NameId name;
+    NameId symbol;
   };
 
   struct Module {
@@ -57,7 +57,7 @@ class ProcessCode {
   Address locate(uint64_t address) const;
   Place resolve(const Stack& stack);
 
-  Places& places_;
+  PlaceTable& places_;
   std::unordered_map<record::TextId, Text> texts_;
   std::map<uint64_t, std::shared_ptr<const Module>> modules_;  // by start
   std::unordered_map<record::StackId, Stack> stacks_;

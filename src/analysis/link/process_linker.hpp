@@ -5,9 +5,9 @@
 
 #include "analysis/link/event_order.hpp"
 #include "analysis/link/executions.hpp"
-#include "analysis/link/incidents.hpp"
 #include "analysis/link/launch_factory.hpp"
 #include "analysis/link/migrations.hpp"
+#include "analysis/link/rare_events.hpp"
 
 namespace uvmprof::analysis {
 
@@ -31,7 +31,8 @@ class ProcessLinker {
   void admit_nameless_work(int64_t until_ns, bool has_failed);
   void admit_variables(int64_t now_ns);
   void admit_variables_early(const record::CpuFault& fault);
-  void flush_groups();
+  void note_end(Launch& launch);
+  void flush_transfers();
 
   Process& process_;
   EventOrder order_;
@@ -42,17 +43,18 @@ class ProcessLinker {
   // In this order, so that whatever holds an allocation is destroyed before the address space.
   AddressSpace space_{process_};
   Threads threads_{process_};
-  Incidents incidents_{process_, space_};
+  RareEvents rare_events_{process_, space_};
   LaunchFactory factory_{process_, space_, threads_};
   Residency residency_;
-  Timeline timeline_{process_, [this](Launch& launch) { witness_.learn_from_end(launch); }};
-  Witness witness_{process_, space_, timeline_, residency_};
-  Groups groups_{process_};
-  Faults faults_{process_, witness_, timeline_, threads_, residency_, groups_};
-  Migrations migrations_{process_, space_, faults_, witness_, timeline_, residency_, groups_};
+  Timeline timeline_{process_, [this](Launch& launch) { note_end(launch); }};
+  CandidateFinder candidates_{process_, space_, timeline_};
+  Transfers transfers_{process_};
+  Faults faults_{process_, candidates_, timeline_, threads_, residency_, transfers_};
+  Migrations migrations_{process_, space_, faults_, candidates_, timeline_, residency_, transfers_};
 
   std::vector<LaunchPtr> launches_;
-  std::unordered_map<uint32_t, std::pair<uint32_t, Id>> last_rejected_;  // correlation and row, by thread
+  std::unordered_map<uint32_t, std::pair<uint32_t, LaunchId>>
+      last_rejected_;  // correlation and row, by thread
 };
 
 }  // namespace uvmprof::analysis

@@ -9,11 +9,9 @@
 
 namespace uvmprof::analysis {
 
-enum class LineLink : uint8_t { none, exact, approximate };
-
 struct HostLine {
-  Id stack = 0;
-  Id site = 0;
+  StackId stack;
+  SiteId site;
   LineLink link = LineLink::none;
 };
 
@@ -24,7 +22,7 @@ class Threads {
   void begin_range(const record::RangeBegin& begun);
   void end_range(const record::RangeEnd& ended);
   // A thread with no range of its own is taken to work for the main thread.
-  Id range(uint32_t thread) const;
+  RangeId range(uint32_t thread) const;
 
   // The thread made a call from here, so any copy that it was making is over.
   void note_call(uint32_t thread, Place place);
@@ -36,10 +34,10 @@ class Threads {
   void finish();
 
  private:
-  struct Range {
-    Id id;
-    Id parent;
-    Id name;
+  struct OpenRange {
+    RangeId id;
+    RangeId parent;
+    NameId name;
     int64_t iteration;
     uint32_t thread;
     int64_t start_ns;
@@ -47,18 +45,18 @@ class Threads {
   };
 
   struct Thread {
-    std::vector<Range> open_ranges;
-    Id last_site = 0;
+    std::vector<OpenRange> open_ranges;
+    SiteId last_site;
     AddressRange destination{};
     AddressRange source{};
   };
 
-  void write(const Range& range, std::optional<int64_t> end_ns);
+  void write(const OpenRange& range, std::optional<int64_t> end_ns);
 
   Process& process_;
   std::unordered_map<uint32_t, Thread> threads_;
   std::unordered_map<uint64_t, uint32_t> handle_threads_;
-  std::unordered_map<Id, int64_t> iterations_;  // by name
+  std::unordered_map<NameId, int64_t> iterations_;
   uint32_t last_active_ = 0;
 };
 

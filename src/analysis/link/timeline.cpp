@@ -14,7 +14,7 @@ constexpr int64_t kTightToleranceNs = 2 * kMicrosecond;
 // The driver can still be working through a kernel's duplicate faults after the kernel has ended.
 constexpr int64_t kLingerNs = 2000 * kMicrosecond;
 
-constexpr size_t kMostSuspects = 4096;
+constexpr size_t kMostRunning = 4096;
 constexpr size_t kMostUnfinished = 1 << 16;  // on one stream
 
 }  // namespace
@@ -74,9 +74,9 @@ void Timeline::finish_before(Stream& stream, int64_t called_before_ns, int64_t d
   }
 }
 
-void Timeline::abandon(Stream& stream, size_t keep, bool is_last_word) {
+void Timeline::abandon(Stream& stream, size_t keep, bool at_teardown) {
   for (; stream.unfinished.size() > keep; stream.unfinished.pop_front())
-    retire(*stream.unfinished.front(), is_last_word);
+    retire(*stream.unfinished.front(), at_teardown);
 }
 
 void Timeline::apply_wait(int64_t time_ns) {
@@ -89,8 +89,8 @@ void Timeline::apply_wait(int64_t time_ns) {
 }
 
 void Timeline::synchronize(const record::Synchronize& wait) {
-  const Id waited = process_.stream(wait.context, wait.stream);
-  const auto cover = [&](Id id, Stream& stream) {
+  const StreamId waited = process_.stream(wait.context, wait.stream);
+  const auto cover = [&](StreamId id, Stream& stream) {
     finish_before(stream, wait.covers_ns, wait.time_ns);
     const auto last = last_unwaited_kernels_.find(id);
     if (last != last_unwaited_kernels_.end() && last->second->call_ns <= wait.covers_ns)
@@ -109,11 +109,13 @@ void Timeline::synchronize(const record::Synchronize& wait) {
   }
   apply_wait(wait.time_ns);
   if (!window_open_ || process_.keeps_only_crash_evidence() || !process_.take_event_row()) return;
-  Tables& tables = process_.tables;
-  tables.synchronizations.append(process_.id, unless_zero(wait.thread), unless_zero(waited),
-                                 unless_zero(process_.code.place(wait.stack).site),
-                                 tables.time(std::clamp<int64_t>(wait.call_ns, 0, wait.time_ns)),
-                                 tables.time(wait.time_ns));
+  profile::Tables& tables = process_.tables;
+  tables.synchronizations.add({.process_id = process_.id,
+                               .thread_id = unless_zero(wait.thread),
+                               .stream_id = waited,
+                               .site_id = process_.code.place(wait.stack).site,
+                               .call_ns = tables.time(std::clamp<int64_t>(wait.call_ns, 0, wait.time_ns)),
+                               .return_ns = tables.time(wait.time_ns)});
 }
 
 void Timeline::destroy_context(const record::ContextDestroyed& destroyed) {
@@ -128,13 +130,13 @@ void Timeline::note_implicit_wait(int64_t time_ns) {
   next_change_ns_ = std::min(next_change_ns_, time_ns);
 }
 
-void Timeline::retire(Launch& launch, bool is_last_word) {
+void Timeline::retire(Launch& launch, bool at_teardown) {
   launch.retired = true;
   launch.in_window |= window_open_;
   if (launch.is(LaunchKind::prefetch) && launch.end_ns && launch.done_ns) {
     launch.end_ns = std::max(*launch.start_ns, std::min(*launch.end_ns, *launch.done_ns));
   }
-  rows_.write(launch, is_last_word);
+  rows_.write(launch, at_teardown);
   present_prefetches_.erase(launch.id);
   present_.erase({launch.latest_ns, launch.id});
 }
@@ -149,8 +151,11 @@ void Timeline::apply_changes(int64_t now_ns) {
   };
   while (const LaunchPtr launch = take_due(starts_)) {
     if (launch->retired || launch->latest_ns < now_ns - kToleranceNs) continue;
-    (launch->is(LaunchKind::prefetch) ? present_prefetches_[launch->id]
-                                      : present_[{launch->latest_ns, launch->id}]) = launch;
+    if (launch->is(LaunchKind::prefetch)) {
+      present_prefetches_[launch->id] = launch;
+    } else {
+      present_[{launch->latest_ns, launch->id}] = launch;
+    }
   }
   while (const LaunchPtr launch = take_due(ends_)) {
     if (launch->end_ns) on_end_(*launch);
@@ -165,45 +170,47 @@ void Timeline::apply_changes(int64_t now_ns) {
   }
 }
 
-bool Timeline::suspects(Id device, int64_t seen_ns, Interval raised, std::vector<Suspect>& out) const {
+bool Timeline::running(DeviceId device, int64_t seen_ns, Interval raised,
+                       std::vector<RunningLaunch>& out) const {
   out.clear();
-  if (present_.size() > kMostSuspects) return false;
+  if (present_.size() > kMostRunning) return false;
   const int64_t since_ns = std::min(seen_ns, raised.earliest_ns - kToleranceNs);
-  for (auto entry = present_.lower_bound({since_ns, 0}); entry != present_.end(); ++entry) {
-    const LaunchPtr& launch = entry->second;
+  for (const auto& [key, launch] : present_) {
+    if (key.first < since_ns) break;
     // A copy between GPUs can fault on either.
     const bool on_device =
-        device == 0 || launch->device == 0 || launch->device == device || launch->is(LaunchKind::memcpy);
+        !device || !launch->device || launch->device == device || launch->is(LaunchKind::memcpy);
     if (!on_device || launch->earliest_ns > raised.latest_ns + kToleranceNs) continue;
     const bool has_ended = launch->latest_ns < seen_ns;
     const bool on_time = launch->earliest_ns <= raised.latest_ns + kTightToleranceNs &&
                          (!has_ended || launch->latest_ns >= raised.earliest_ns + kTightToleranceNs);
     out.push_back({launch.get(), on_time});
   }
-  const auto id = [](const Suspect& suspect) { return suspect.launch->id; };
+  const auto id = [](const RunningLaunch& one) { return one.launch->id; };
+  std::ranges::reverse(out);
   if (!std::ranges::is_sorted(out, {}, id)) std::ranges::sort(out, {}, id);
   return true;
 }
 
-void Timeline::prefetches(int64_t time_ns, AddressRange range, std::optional<Id> destination,
-                          std::vector<Suspect>& out) {
+void Timeline::prefetches(int64_t time_ns, AddressRange range, std::optional<DeviceId> destination,
+                          std::vector<RunningLaunch>& out) {
   out.clear();
   size_t looked_at = 0;
   for (const auto& [id, launch] : present_prefetches_) {
-    if (++looked_at > kMostSuspects) return;
+    if (++looked_at > kMostRunning) return;
     if (!launch->covers(range)) continue;
-    if (const Id goal = process_.device(launch->work.destination);
-        destination ? goal != destination : goal == 0)
+    if (const DeviceId goal = process_.device(launch->work.destination);
+        destination ? goal != destination : !goal)
       continue;
     // A stream does its prefetches in turn, and a repeated one finds nothing left to move.
-    const Suspect suspect{launch.get(), launch->latest_ns >= time_ns};
-    const auto earlier = std::find_if(out.begin(), out.end(), [&, &launch = launch](const Suspect& other) {
-      return other.launch->stream == launch->stream;
-    });
+    const RunningLaunch one{launch.get(), launch->latest_ns >= time_ns};
+    const auto earlier = std::find_if(
+        out.begin(), out.end(),
+        [&, &launch = launch](const RunningLaunch& other) { return other.launch->stream == launch->stream; });
     if (earlier == out.end()) {
-      out.push_back(suspect);
+      out.push_back(one);
     } else if (!earlier->on_time) {
-      *earlier = suspect;
+      *earlier = one;
     }
   }
 }
@@ -212,9 +219,9 @@ void Timeline::note_prefetching(const Launch& prefetch, int64_t time_ns) {
   finish_before(streams_[prefetch.stream], prefetch.call_ns - 1, time_ns);
 }
 
-Launch* Timeline::unsynchronized_kernel(uint32_t thread, Id stream, int64_t time_ns) {
+Launch* Timeline::unsynchronized_kernel(uint32_t thread, StreamId stream, int64_t time_ns) {
   for (const auto& [id, kernel] : last_unwaited_kernels_) {
-    if (stream != 0 && id != stream) continue;
+    if (stream && id != stream) continue;
     // Another thread may be a stream's callback, which is in order unless a kernel is really running.
     const bool is_unfinished = kernel->end_ns && time_ns <= *kernel->end_ns;
     const bool is_running = is_unfinished && kernel->earliest_ns <= time_ns;

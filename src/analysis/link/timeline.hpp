@@ -2,7 +2,11 @@
 //
 // A launch with times is there for those times. One without (a prefetch, or a kernel whose times were lost)
 // may be there from its call, or the end of the work before it on its stream, until a wait or later work
-// shows that it has finished.
+// shows that it has finished:
+//
+//   host     launch a   prefetch p   launch b                   wait
+//   stream      [ a ........ ]                [ b ...... ]
+//   p may be there           |................|
 #pragma once
 
 #include <deque>
@@ -15,7 +19,7 @@
 namespace uvmprof::analysis {
 
 // A launch that may have raised a fault.
-struct Suspect {
+struct RunningLaunch {
   Launch* launch;
   bool on_time;  // by the tightest reading of the clocks, and not only within their tolerance
 };
@@ -44,17 +48,17 @@ class Timeline {
   }
 
   // Replaces `out`, in the order of their ids. False if they are too many to be worth listing.
-  bool suspects(Id device, int64_t seen_ns, Interval raised, std::vector<Suspect>& out) const;
+  bool running(DeviceId device, int64_t seen_ns, Interval raised, std::vector<RunningLaunch>& out) const;
 
-  // The prefetches that may be moving this range to `destination` (a device, 0 for the host, or none for any
-  // GPU): one for each stream.
-  void prefetches(int64_t time_ns, AddressRange range, std::optional<Id> destination,
-                  std::vector<Suspect>& out);
+  // The prefetches that may be moving this range to `destination` (no id for the host, and
+  // nullopt for any GPU): one for each stream.
+  void prefetches(int64_t time_ns, AddressRange range, std::optional<DeviceId> destination,
+                  std::vector<RunningLaunch>& out);
   // Marks the prefetches before this one on its stream as over.
   void note_prefetching(const Launch& prefetch, int64_t time_ns);
 
-  // A kernel that this thread may not assume finished, on `stream` or, if that is 0, on any.
-  Launch* unsynchronized_kernel(uint32_t thread, Id stream, int64_t time_ns);
+  // A kernel that this thread may not assume finished, on `stream` or, without one, on any.
+  Launch* unsynchronized_kernel(uint32_t thread, StreamId stream, int64_t time_ns);
 
   void finish();
 
@@ -76,9 +80,9 @@ class Timeline {
 
   void schedule(Changes& changes, int64_t time_ns, LaunchPtr launch);
   void finish_before(Stream& stream, int64_t called_before_ns, int64_t done_ns);
-  void abandon(Stream& stream, size_t keep, bool is_last_word);
+  void abandon(Stream& stream, size_t keep, bool at_teardown);
   void apply_changes(int64_t now_ns);
-  void retire(Launch& launch, bool is_last_word);
+  void retire(Launch& launch, bool at_teardown);
   void apply_wait(int64_t time_ns);
 
   Process& process_;
@@ -89,16 +93,17 @@ class Timeline {
   int64_t possible_wait_ns_ = INT64_MIN;
   uint64_t kernels_without_times_ = 0;
 
-  std::unordered_map<Id, Stream> streams_;
+  std::unordered_map<StreamId, Stream> streams_;
   Changes starts_;
   Changes ends_;
   Changes retirements_;
   int64_t next_change_ns_ = INT64_MAX;
-  // By latest time and id, so that a search can pass over the many that have ended and only linger.
-  std::map<std::pair<int64_t, Id>, LaunchPtr> present_;
-  std::map<Id, LaunchPtr> present_prefetches_;
+  // By latest time and id, the latest first, so that a search stops before the many that have ended and only
+  // linger.
+  std::map<std::pair<int64_t, LaunchId>, LaunchPtr, std::greater<>> present_;
+  std::map<LaunchId, LaunchPtr> present_prefetches_;
 
-  std::map<Id, LaunchPtr> last_unwaited_kernels_;  // by stream
+  std::map<StreamId, LaunchPtr> last_unwaited_kernels_;
   std::priority_queue<int64_t, std::vector<int64_t>, std::greater<>> implicit_waits_;
 };
 

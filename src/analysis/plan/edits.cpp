@@ -2,29 +2,29 @@
 
 #include <fmt/core.h>
 
-#include <sstream>
-
-#include "analysis/clues/source_text.hpp"
-#include "analysis/findings/fix_code.hpp"
 #include "base/text.hpp"
-#include "store/phrases.hpp"
+#include "source_hints/source_text.hpp"
+#include "wording/fix_code.hpp"
+#include "wording/phrases.hpp"
 
 namespace uvmprof::analysis {
 namespace {
 
 using record::Calls;
 using record::HintAction;
+using wording::FixCode;
+using Code = std::vector<FixCode::Line>;
 
 enum class Anchor : uint8_t { allocation, launch, graph, wait };
 
-Anchor anchor_of(const Need& need) {
-  if (need.wait != nullptr) return Anchor::wait;
-  if (need.trigger->place->kind == record::SiteKind::allocation) return Anchor::allocation;
-  return need.trigger->is_graph ? Anchor::graph : Anchor::launch;
+Anchor anchor_of(const PlannedHint& hint) {
+  if (hint.wait != nullptr) return Anchor::wait;
+  if (hint.trigger->place->kind == record::SiteKind::allocation) return Anchor::allocation;
+  return hint.trigger->is_graph ? Anchor::graph : Anchor::launch;
 }
 
-const LineCall& line_of(const Need& need) {
-  return need.wait != nullptr ? need.wait->line : need.trigger->line;
+const LineCall& line_of(const PlannedHint& hint) {
+  return hint.wait != nullptr ? hint.wait->line : hint.trigger->line;
 }
 
 // One of the arguments that follow `opener` in the code, if it is just a name.
@@ -51,18 +51,18 @@ std::string kernel_argument(std::string_view launch, int64_t parameter) {
 }
 
 // The function that launches may not know a buffer by the name that it was allocated under.
-std::string name_in_scope(store::Catalog& catalog, const Itinerary& itinerary, const Need& need) {
+std::string name_in_scope(profile::Catalog& catalog, const CallSequence& sequence, const PlannedHint& hint) {
   constexpr int64_t kNearbyLaunches = 16;
-  const std::string& function = catalog.site(line_of(need).site_id).function;
-  const int64_t address = catalog.allocation(need.allocation_id).address;
-  const int64_t own = itinerary.number_of_launch(need.trigger->id);
-  const int64_t direction = need.wait != nullptr ? -1 : 1;
+  const std::string& function = catalog.site(line_of(hint).site_id).function;
+  const int64_t address = catalog.allocation(hint.allocation_id).address;
+  const int64_t own = sequence.number_of_launch(hint.trigger->launch_id);
+  const int64_t direction = hint.wait != nullptr ? -1 : 1;
   for (int64_t number = own;
-       number >= 1 && number <= std::ssize(itinerary.launches) && std::abs(number - own) < kNearbyLaunches;
+       number >= 1 && number <= std::ssize(sequence.launches) && std::abs(number - own) < kNearbyLaunches;
        number += direction) {
-    const store::Launch& launch = catalog.launch(itinerary.launch(number).id);
-    const store::Site& site = catalog.site(launch.site_id);
-    for (const store::Argument& argument : catalog.arguments(launch.argument_set_id)) {
+    const profile::Launch& launch = catalog.launch(sequence.launch(number).launch_id);
+    const profile::Site& site = catalog.site(launch.site_id);
+    for (const profile::Argument& argument : catalog.arguments(launch.argument_set_id)) {
       if (site.function != function || argument.address != address || argument.is_inside_struct()) continue;
       if (std::string name = kernel_argument(site.source_text, argument.parameter); !name.empty())
         return name;
@@ -71,47 +71,43 @@ std::string name_in_scope(store::Catalog& catalog, const Itinerary& itinerary, c
   return {};
 }
 
-std::string code_for(store::Catalog& catalog, const Itinerary& itinerary, const Need& need) {
-  findings::FixCode code(catalog, need.allocation_id);
-  const Anchor anchor = anchor_of(need);
+Code code_for(profile::Catalog& catalog, const CallSequence& sequence, const PlannedHint& hint) {
+  FixCode code(catalog, hint.allocation_id);
+  const Anchor anchor = anchor_of(hint);
   const bool at_allocation = anchor == Anchor::allocation;
   if (anchor == Anchor::launch || anchor == Anchor::wait) {
-    const std::string& statement = catalog.site(line_of(need).site_id).source_text;
+    const std::string& statement = catalog.site(line_of(hint).site_id).source_text;
     code.name_stream(anchor == Anchor::wait ? argument_after(statement, "StreamSynchronize(", 0)
                                             : argument_after(statement, "<<<", 3));
   }
-  const LineCall& made = itinerary.allocations.at(need.allocation_id).line;
+  const LineCall& made = sequence.allocations.at(hint.allocation_id).line;
   if (std::string name =
-          at_allocation || need.trigger->is_graph ? "" : name_in_scope(catalog, itinerary, need);
+          at_allocation || hint.trigger->is_graph ? "" : name_in_scope(catalog, sequence, hint);
       !name.empty()) {
     code.rename(std::move(name));
-  } else if (!at_allocation && itinerary.lines_with_siblings.contains(made.site_id)) {
-    const std::string stand_in = fmt::format("buffer_{}", need.allocation_id);
+  } else if (!at_allocation && sequence.lines_with_siblings.contains(made.site_id)) {
+    const std::string stand_in = fmt::format("buffer_{}", hint.allocation_id);
     code.comment(fmt::format("Here `{}` stands for the {} allocation made at {}.", stand_in,
-                             store::ordinal_text(made.number), store::place_text(catalog, made.site_id)));
+                             wording::ordinal_text(made.number), wording::place_text(catalog, made.site_id)));
     code.rename(stand_in);
   }
-  const int64_t gpu = at_allocation ? catalog.allocation(need.allocation_id).device_id
-                                    : catalog.launch(need.trigger->id).device_id;
-  const int64_t stream_id = need.wait != nullptr ? need.wait->stream_id : need.trigger->stream_id;
-  for (const Range& range : need.ranges) {
-    switch (need.action) {
-      case HintAction::to_gpu: code.prefetch(range, gpu, stream_id); break;
-      case HintAction::to_host: code.prefetch(range, 0, stream_id); break;
-      case HintAction::to_host_async:
-        code.statement(fmt::format(
-            "cudaLaunchHostFunc({}, [](void*) {{}}, nullptr);  // so that the next call does not block",
-            code.stream(stream_id)));
-        code.prefetch(range, 0, stream_id);
-        break;
-      case HintAction::read_mostly: code.advise(range, "SetReadMostly", gpu); break;
-      case HintAction::accessed_by: code.advise(range, "SetAccessedBy", gpu); break;
-      case HintAction::keep_on_host: code.keep_on_host(range, gpu); break;
-    }
+  const DeviceId gpu = at_allocation ? catalog.allocation(hint.allocation_id).device_id
+                                     : catalog.launch(hint.trigger->launch_id).device_id;
+  const StreamId stream_id = hint.wait != nullptr ? hint.wait->stream_id : hint.trigger->stream_id;
+  using profile::FixAction;
+  constexpr std::array kActions{FixAction::prefetch_to_gpu,  FixAction::prefetch_to_host,
+                                FixAction::prefetch_to_host, FixAction::set_read_mostly,
+                                FixAction::keep_on_host,     FixAction::set_accessed_by};
+  for (const Range& range : hint.ranges) {
+    if (hint.action == HintAction::to_host_async) code.unblock(stream_id);
+    code.add({.action = kActions.at(static_cast<size_t>(hint.action)),
+              .allocation_id = hint.allocation_id,
+              .range = range,
+              .device_id = gpu,
+              .stream_id = stream_id});
   }
-  if (need.action == HintAction::to_host)
-    code.statement(fmt::format("cudaStreamSynchronize({});", code.stream(stream_id)));
-  return code.text();
+  if (hint.action == HintAction::to_host) code.wait_for(stream_id);
+  return code.lines();
 }
 
 std::string condition(const Calls& calls) {
@@ -135,14 +131,14 @@ std::string condition(const Calls& calls) {
 // The statements of one line, each with the calls that need it.
 class Statements {
  public:
-  void add(const std::string& code, int64_t call) {
+  void add(const Code& code, int64_t call) {
     calls_.try_emplace(code, calls_.size(), Calls()).first->second.second.add(call);
   }
 
   std::string text(int64_t all_calls, bool is_script) const {
-    std::map<size_t, std::pair<std::string, Calls>> in_order;
+    std::map<size_t, std::pair<Code, Calls>> in_order;
     for (const auto& [code, entry] : calls_) in_order[entry.first] = {code, entry.second};
-    std::map<Calls, std::vector<std::string>> groups;
+    std::map<Calls, std::vector<Code>> groups;
     for (const auto& [position, entry] : in_order) groups[entry.second].push_back(entry.first);
 
     std::vector<std::string> lines;
@@ -153,51 +149,51 @@ class Statements {
         lines.push_back("# Only at these runs of the line, counted from 1: " + calls.text());
       if (in_block)
         lines.push_back(fmt::format("if (static long uvm_call = 0; ++uvm_call, {}) {{", condition(calls)));
-      std::istringstream body(store::joined_lines(codes));
-      const auto first = std::ssize(lines);
-      for (std::string line; std::getline(body, line);) {
-        // These are needed only once, at the end.
-        const bool closes = line.starts_with("//") || line.starts_with("cudaStreamSynchronize");
-        if (in_block) line.insert(0, "  ");
-        if (closes) lines.erase(std::remove(lines.begin() + first, lines.end(), line), lines.end());
-        lines.push_back(line);
+      Code body;
+      for (const Code& code : codes) {
+        for (const FixCode::Line& line : code) {
+          if (line.is_needed_once) std::erase(body, line);
+          body.push_back(line);
+        }
       }
+      for (const FixCode::Line& line : body) lines.push_back((in_block ? "  " : "") + line.text);
       if (in_block) lines.emplace_back("}");
     }
-    return store::joined_lines(lines);
+    return wording::joined_lines(lines);
   }
 
  private:
-  std::map<std::string, std::pair<size_t, Calls>> calls_;  // with the order of first use
+  std::map<Code, std::pair<size_t, Calls>> calls_;  // with the order of first use
 };
 
 }  // namespace
 
-std::vector<Edit> edits_for(store::Catalog& catalog, const Itinerary& itinerary,
-                            std::span<const Need* const> needs) {
-  std::map<std::pair<Anchor, int64_t>, std::vector<const Need*>> by_line;
-  for (const Need* need : needs) by_line[{anchor_of(*need), line_of(*need).site_id}].push_back(need);
+std::vector<Edit> edits_for(profile::Catalog& catalog, const CallSequence& sequence,
+                            std::span<const PlannedHint* const> hints) {
+  std::map<std::pair<Anchor, SiteId>, std::vector<const PlannedHint*>> by_line;
+  for (const PlannedHint* hint : hints) by_line[{anchor_of(*hint), line_of(*hint).site_id}].push_back(hint);
 
   std::vector<Edit> edits;
   for (auto& [key, here] : by_line) {
     const auto& [anchor, site_id] = key;
-    std::ranges::stable_sort(here, {},
-                             [](const Need* need) { return std::pair(line_of(*need).number, need->action); });
+    std::ranges::stable_sort(
+        here, {}, [](const PlannedHint* hint) { return std::pair(line_of(*hint).number, hint->action); });
     Statements statements;
-    for (const Need* need : here) statements.add(code_for(catalog, itinerary, *need), line_of(*need).number);
-    const auto& totals = anchor == Anchor::allocation ? itinerary.allocations_on_line
-                         : anchor == Anchor::wait     ? itinerary.waits_on_line
-                                                      : itinerary.launches_on_line;
+    for (const PlannedHint* hint : here)
+      statements.add(code_for(catalog, sequence, *hint), line_of(*hint).number);
+    const auto& totals = anchor == Anchor::allocation ? sequence.allocations_on_line
+                         : anchor == Anchor::wait     ? sequence.waits_on_line
+                                                      : sequence.launches_on_line;
     constexpr std::array kPlaces{"after the allocation at ", "before the launch at ",
                                  "before the launch of the graph that begins with the work from ",
                                  "after the wait at "};
     // The line of a graph's node is not where the graph is launched.
-    const store::Site& site = catalog.site(anchor == Anchor::graph ? 0 : site_id);
+    const profile::Site& site = catalog.site(anchor == Anchor::graph ? SiteId() : site_id);
     edits.push_back(
         {.file = site.file,
          .line = site.line,
          .goes_before = anchor == Anchor::launch || anchor == Anchor::graph,
-         .place = kPlaces[static_cast<size_t>(anchor)] + store::place_text(catalog, site_id),
+         .place = kPlaces[static_cast<size_t>(anchor)] + wording::place_text(catalog, site_id),
          .source_text = site.source_text,
          .code = statements.text(totals.at(site_id), catalog.site(site_id).file.ends_with(".py"))});
   }

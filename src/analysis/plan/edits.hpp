@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "analysis/plan/needs.hpp"
+#include "analysis/plan/planned_hints.hpp"
 
 namespace uvmprof::analysis {
 
@@ -16,8 +16,8 @@ struct Edit {
   std::string code;
 };
 
-// The needs are in the order of their triggers.
-std::vector<Edit> edits_for(store::Catalog& catalog, const Itinerary& itinerary,
-                            std::span<const Need* const> needs);
+// The hints are in the order of their triggers.
+std::vector<Edit> edits_for(profile::Catalog& catalog, const CallSequence& sequence,
+                            std::span<const PlannedHint* const> hints);
 
 }  // namespace uvmprof::analysis

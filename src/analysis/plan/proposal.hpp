@@ -7,19 +7,19 @@
 
 namespace uvmprof::analysis {
 
-struct Fix {
+struct ProposedFix {
   std::string summary;
   std::vector<record::Plan::Hint> hints;
-  // The moments of a run between which it acts. Those of two prefetching fixes never overlap, so one run
+  // The checkpoints of a run between which it acts. Those of two prefetching fixes never overlap, so one run
   // measures them all.
-  std::vector<Range> stretches;
+  std::vector<Range> timed_spans;
   bool is_advice = false;  // which acts all through a run
   std::vector<Edit> edits;
 };
 
 struct Proposal {
   record::Plan places;  // every fix's sites and buffers, and no hints
-  std::vector<Fix> fixes;
+  std::vector<ProposedFix> fixes;
   int64_t launches = 0;
 
   // With every site, so that any two runs do the same bookkeeping.

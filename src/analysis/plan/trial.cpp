@@ -1,5 +1,5 @@
 // A fix that saves a millisecond is lost in the noise of a run that takes seconds. So each fix is judged by
-// the stretches of the run that it acts in, and the whole span only has to confirm that nothing was lost
+// the timed_spans of the run that it acts in, and the whole span only has to confirm that nothing was lost
 // elsewhere.
 #include "analysis/plan/trial.hpp"
 
@@ -32,31 +32,31 @@ bool is_clear(const Gain& whole) {
 }
 
 // The runs with one choice of fixes.
-struct Arm {
+struct Variant {
   std::vector<size_t> fixes;
-  std::vector<Sample> samples;
+  std::vector<RunTimes> runs;
   bool is_settled = false;
 
   std::vector<int64_t> times(std::optional<size_t> fix = std::nullopt) const {
     std::vector<int64_t> times_ns;
-    for (const Sample& sample : samples) times_ns.push_back(fix ? sample.stretch_ns[*fix] : sample.span_ns);
+    for (const RunTimes& times : runs) times_ns.push_back(fix ? times.timed_span_ns[*fix] : times.span_ns);
     return times_ns;
   }
 };
 
 // One for all the prefetches, and one for each piece of advice.
-std::vector<Arm> arms_for(const Proposal& proposal) {
-  std::vector<Arm> arms(1);
+std::vector<Variant> variants_for(const Proposal& proposal) {
+  std::vector<Variant> variants(1);
   for (size_t fix = 0; fix < proposal.fixes.size(); ++fix) {
-    (proposal.fixes[fix].is_advice ? arms.emplace_back() : arms.front()).fixes.push_back(fix);
+    (proposal.fixes[fix].is_advice ? variants.emplace_back() : variants.front()).fixes.push_back(fix);
   }
-  if (arms.front().fixes.empty()) arms.erase(arms.begin());
-  return arms;
+  if (variants.front().fixes.empty()) variants.erase(variants.begin());
+  return variants;
 }
 
 }  // namespace
 
-Sample sample_of(const Proposal& proposal, const record::PlanOutcome& outcome) {
+RunTimes times_of(const Proposal& proposal, const record::PlanOutcome& outcome) {
   const int64_t start_ns = outcome.first_allocation_ns;
   const int64_t end_ns = outcome.last_call_ns;
   const int64_t last_moment =
@@ -68,13 +68,13 @@ Sample sample_of(const Proposal& proposal, const record::PlanOutcome& outcome) {
                ? std::clamp(outcome.moments_ns[moment].load(), start_ns, std::max(start_ns, end_ns))
                : end_ns;
   };
-  Sample sample{.span_ns = end_ns - start_ns};
-  for (const Fix& fix : proposal.fixes) {
+  RunTimes times{.span_ns = end_ns - start_ns};
+  for (const ProposedFix& fix : proposal.fixes) {
     int64_t total_ns = 0;
-    for (const Range& stretch : fix.stretches) total_ns += time_of(stretch.high) - time_of(stretch.low);
-    sample.stretch_ns.push_back(total_ns);
+    for (const Range& span : fix.timed_spans) total_ns += time_of(span.high) - time_of(span.low);
+    times.timed_span_ns.push_back(total_ns);
   }
-  return sample;
+  return times;
 }
 
 Gain gain_of(const std::vector<int64_t>& plain_ns, const std::vector<int64_t>& hinted_ns) {
@@ -92,54 +92,56 @@ Gain gain_of(const std::vector<int64_t>& plain_ns, const std::vector<int64_t>& h
           savings_ns[savings_ns.size() - 1 - outside]};
 }
 
-int64_t least_runs(const Proposal& proposal) { return kLeastRounds * (std::ssize(arms_for(proposal)) + 1); }
+int64_t least_runs(const Proposal& proposal) {
+  return kLeastRounds * (std::ssize(variants_for(proposal)) + 1);
+}
 
 int64_t most_runs(const Proposal& proposal, int64_t most_rounds) {
-  return most_rounds * (std::ssize(arms_for(proposal)) + (proposal.fixes.size() > 1 ? 3 : 1));
+  return most_rounds * (std::ssize(variants_for(proposal)) + (proposal.fixes.size() > 1 ? 3 : 1));
 }
 
 Trial run_trial(const Proposal& proposal, int64_t most_rounds, const Runner& run) {
   Trial trial{.gains = std::vector<Gain>(proposal.fixes.size())};
-  const auto run_once = [&](Arm& arm) {
-    arm.samples.push_back(run(arm.fixes));
+  const auto run_once = [&](Variant& variant) {
+    variant.runs.push_back(run(variant.fixes));
     ++trial.runs;
   };
   // The very first run may find caches cold, and that must not count in a fix's favour.
-  const auto run_round = [&](std::span<Arm> arms, Arm& plain) {
-    for (Arm& arm : arms) {
-      if (!arm.is_settled) run_once(arm);
+  const auto run_round = [&](std::span<Variant> variants, Variant& plain) {
+    for (Variant& variant : variants) {
+      if (!variant.is_settled) run_once(variant);
     }
     run_once(plain);
   };
 
-  Arm plain;
-  std::vector<Arm> arms = arms_for(proposal);
-  while (std::ssize(plain.samples) < most_rounds && !std::ranges::all_of(arms, &Arm::is_settled)) {
-    run_round(arms, plain);
-    for (Arm& arm : arms) {
-      if (arm.is_settled) continue;
-      arm.is_settled = std::ssize(plain.samples) >= kLeastRounds;
-      for (const size_t fix : arm.fixes) {
-        const Gain& gain = trial.gains[fix] = gain_of(plain.times(fix), arm.times(fix));
-        arm.is_settled &= helps(gain) || !is_promising(gain);
+  Variant plain;
+  std::vector<Variant> variants = variants_for(proposal);
+  while (std::ssize(plain.runs) < most_rounds && !std::ranges::all_of(variants, &Variant::is_settled)) {
+    run_round(variants, plain);
+    for (Variant& variant : variants) {
+      if (variant.is_settled) continue;
+      variant.is_settled = std::ssize(plain.runs) >= kLeastRounds;
+      for (const size_t fix : variant.fixes) {
+        const Gain& gain = trial.gains[fix] = gain_of(plain.times(fix), variant.times(fix));
+        variant.is_settled &= helps(gain) || !is_promising(gain);
       }
     }
   }
-  if (plain.samples.empty()) return trial;
+  if (plain.runs.empty()) return trial;
   trial.plain_ns = median(plain.times());
 
-  Arm chosen;
+  Variant chosen;
   for (size_t fix = 0; fix < trial.gains.size(); ++fix) {
     if (helps(trial.gains[fix])) chosen.fixes.push_back(fix);
   }
   if (chosen.fixes.empty()) return trial;
   // Runs are only compared with the plain ones that they alternated with.
-  const auto measured = std::ranges::find(arms, chosen.fixes, &Arm::fixes);
-  if (measured != arms.end()) chosen.samples = measured->samples;
-  plain.samples.resize(chosen.samples.size());
+  const auto measured = std::ranges::find(variants, chosen.fixes, &Variant::fixes);
+  if (measured != variants.end()) chosen.runs = measured->runs;
+  plain.runs.resize(chosen.runs.size());
   const auto whole = [&] { return gain_of(plain.times(), chosen.times()); };
-  while (std::ssize(chosen.samples) < most_rounds) {
-    if (std::ssize(chosen.samples) >= kLeastRounds && is_clear(whole())) break;
+  while (std::ssize(chosen.runs) < most_rounds) {
+    if (std::ssize(chosen.runs) >= kLeastRounds && is_clear(whole())) break;
     run_round({&chosen, 1}, plain);
   }
   trial.combined = chosen.fixes;

@@ -12,12 +12,12 @@ namespace uvmprof::analysis {
 inline constexpr int64_t kLeastRounds = 3;
 
 // The times of one run.
-struct Sample {
+struct RunTimes {
   int64_t span_ns = 0;
-  std::vector<int64_t> stretch_ns;  // of each fix
+  std::vector<int64_t> timed_span_ns;  // of each fix
 };
 
-Sample sample_of(const Proposal& proposal, const record::PlanOutcome& outcome);
+RunTimes times_of(const Proposal& proposal, const record::PlanOutcome& outcome);
 
 // The Hodges-Lehmann estimate of the time saved, with its 90% interval. A stray slow run moves neither far.
 struct Gain {
@@ -35,7 +35,7 @@ struct Gain {
 Gain gain_of(const std::vector<int64_t>& plain_ns, const std::vector<int64_t>& hinted_ns);
 
 struct Trial {
-  std::vector<Gain> gains;       // of each fix, over its stretches
+  std::vector<Gain> gains;       // of each fix, over its timed_spans
   std::vector<size_t> combined;  // the fixes that helped, and were then timed together
   std::vector<size_t> kept;      // of the fixes
   std::optional<Gain> whole;  // of the span, with the fixes that helped; they are not kept if that is slower
@@ -46,7 +46,7 @@ struct Trial {
 };
 
 // Runs the program once, with those fixes.
-using Runner = std::function<Sample(std::span<const size_t> fixes)>;
+using Runner = std::function<RunTimes(std::span<const size_t> fixes)>;
 
 int64_t least_runs(const Proposal& proposal);
 int64_t most_runs(const Proposal& proposal, int64_t most_rounds);

@@ -1,130 +1,123 @@
-// Sums every grouping in one pass over the summands. A GROUP BY for each would sort them all each time,
-// and there can be millions: a few for every launch.
 #include "analysis/totals/totals.hpp"
 
-#include <algorithm>
-#include <tuple>
-#include <vector>
+#include <bit>
+#include <set>
 
-#include "analysis/totals/summands.hpp"
-#include "store/bulk_writer.hpp"
+#include "profile/tables.hpp"
 
-namespace uvmprof::analysis {
+namespace uvmprof::analysis::totals {
 namespace {
 
-using namespace totals;
+using profile::Grouping;
+using record::EventKind;
+using Entry = std::pair<std::array<uint64_t, 3>, Total>;
 
-Processes read_processes(const store::Database& database) {
-  Processes processes;
-  for (store::Statement row = database.prepare("SELECT process_id, gpu_sampled, cpu_complete, gpu_complete, "
-                                               "migrations_complete, launches_complete,"
-                                               " allocations_complete FROM process_facts");
-       row.step();) {
-    ProcessFacts& facts = processes[row.integer(0)];
-    facts.sampled = row.integer(1) != 0;
-    for (int column = 2; column < row.columns(); ++column)
-      facts.complete |= row.integer(column) << (column - 2);
-  }
-  std::map<int64_t, std::vector<int64_t>> starts;
-  for (store::Statement row =
-           database.prepare("SELECT h.process_id, coalesce(l.start_ns, l.call_ns) FROM _launches l"
-                            " CROSS JOIN _launch_shapes h ON h.id = l.shape_id WHERE h.kind = 'kernel'");
-       row.step();) {
-    starts[row.integer(0)].push_back(row.integer(1));
-  }
-  for (auto& [process, times] : starts) {
-    if (times.size() < 2) continue;
-    const auto middle = times.begin() + std::ssize(times) / 2;
-    std::nth_element(times.begin(), middle, times.end());
-    processes[process].middle_kernel_ns = *middle;
-  }
-  return processes;
+std::vector<const Entry*> costliest_first(const Rollup& rollup) {
+  std::vector<const Entry*> entries;
+  for (const Entry& entry : rollup.totals) entries.push_back(&entry);
+  // The row of the others ends the stored ones, whatever it adds up to.
+  const auto is_others = [&](const Entry* entry) {
+    return rollup.first != nullptr && (entry->second.owners.*rollup.first).ownership == Ownership::others;
+  };
+  const auto key = [](const Entry* entry) { return std::bit_cast<std::array<int64_t, 3>>(entry->first); };
+  std::ranges::sort(entries, [&](const Entry* left, const Entry* right) {
+    return std::tuple(is_others(left), weight_of(right->second.sums), key(left)) <
+           std::tuple(is_others(right), weight_of(left->second.sums), key(right));
+  });
+  return entries;
 }
 
-// A range begins after the one around it, so going backwards completes each before it is passed on.
-void add_inner_ranges(const store::Database& database, Rollup& ranges) {
-  for (store::Statement row = database.prepare(
-           "SELECT process_id, id, parent_id FROM _ranges WHERE parent_id < id ORDER BY id DESC");
-       row.step();) {
-    const Sums inner = ranges.totals[{row.integer(0), row.integer(1), 0}].sums;
-    ranges.totals[{row.integer(0), row.integer(2), 0}].add(inner);
+void set_owners(profile::TotalRow& row, const Rollup& rollup, const Total& total) {
+  const Owners& owners = total.owners;
+  const auto id = [&](Owner Owners::*part) { return rollup.uses(part) ? (owners.*part).id : 0; };
+  row.process_id = owners.process;
+  row.attribution = Ownership::linked;
+  for (const auto part : {rollup.first, rollup.second}) {
+    if (part != nullptr && (owners.*part).ownership != Ownership::linked)
+      row.attribution = (owners.*part).ownership;
   }
+  if (rollup.uses(&Owners::site) && total.has_one_name) row.name_id = owners.name;
+  row.allocation_id = AllocationId(id(&Owners::allocation));
+  row.site_id = SiteId(id(&Owners::site));
+  row.shape_id = LaunchShapeId(id(&Owners::kernel));
+  row.launch_id = LaunchId(id(&Owners::launch));
+  row.stream_id = StreamId(id(&Owners::stream));
+  row.device_id = DeviceId(id(&Owners::device));
+  row.host_site_id = SiteId(id(&Owners::host_line));
+  row.range_id = RangeId(id(&Owners::range));
+  row.half = unless_zero(id(&Owners::half));
 }
 
-struct Ranked {
-  std::array<int64_t, 3> savings;  // costs, negated so that the greatest sorts first
-  const std::pair<const Key, Total>* entry;
-};
-
-std::vector<Ranked> costliest_first(const Rollup& rollup) {
-  std::vector<Ranked> ranked;
-  ranked.reserve(rollup.totals.size());
-  for (const auto& entry : rollup.totals) {
-    const auto cost = [&sums = entry.second.sums](size_t index) { return std::max<int64_t>(sums[index], 0); };
-    const int64_t faults = std::max(cost(measure("cpu_faults")), cost(measure("gpu_faults")));
-    ranked.push_back({{-cost(measure("paging_ns")), -cost(measure("migrated_bytes")), -faults}, &entry});
+// A 0 is stored only if the events behind it were recorded completely.
+void set_figures(profile::TotalRow& row, const Rollup& rollup, const Sums& sums,
+                 const profile::ProcessBrief& process, bool is_sampled) {
+  const auto is_complete = [&](EventKind kind) { return process.state_of(kind) == CoverageState::complete; };
+  const auto figure = [](int64_t sum, bool is_proven) {
+    return only_if(sum > 0 || is_proven, std::max<int64_t>(sum, 0));
+  };
+  const bool cpu = is_complete(EventKind::cpu_fault);
+  const bool moves = is_complete(EventKind::migration);
+  const bool by_address = rollup.uses(&Owners::allocation) || rollup.uses(&Owners::site);
+  const bool gpu = is_complete(EventKind::gpu_fault) && !(is_sampled && by_address);
+  row.complete = cpu && moves && is_complete(EventKind::gpu_fault);
+  // The driver does not time the host's first touches.
+  row.paging_ns = figure(sums.cost_ns, cpu && gpu && moves && sums.cpu_faults <= 0 && sums.gpu_faults <= 0);
+  row.cpu_faults = figure(sums.cpu_faults, cpu);
+  row.approximate_faults = figure(sums.approximate_faults, cpu);
+  row.gpu_faults = figure(sums.gpu_faults, gpu);
+  row.gpu_entries = figure(sums.gpu_entries, gpu);
+  row.migrated_bytes = figure(sums.migrated_bytes, moves);
+  row.to_device_bytes = figure(sums.to_device_bytes, moves);
+  row.to_host_bytes = figure(sums.to_host_bytes, moves);
+  row.prefetched_bytes = figure(sums.prefetched_bytes, moves);
+  row.evicted_bytes = figure(sums.evicted_bytes, moves);
+  row.refetched_bytes = figure(sums.refetched_bytes, moves);
+  if ((rollup.sources & kAllocations) != 0) {
+    row.allocations = figure(sums.allocations, is_complete(EventKind::allocation));
+    row.allocated_bytes = figure(sums.allocated_bytes, is_complete(EventKind::allocation));
+    row.pooled_bytes = figure(sums.pooled_bytes, is_complete(EventKind::allocation));
   }
-  std::ranges::sort(ranked, {}, [](const Ranked& row) { return std::tie(row.savings, row.entry->first); });
-  return ranked;
-}
-
-// Whether a time is missing although its events were seen. The driver does not time the host's first touches.
-bool untimed(size_t index, const Sums& sums) {
-  if (index == measure("duration_ns")) return sums[measure("untimed_launches")] > 0;
-  return index == measure("paging_ns") && sums[index] <= 0 &&
-         (sums[measure("cpu_faults")] > 0 || sums[measure("gpu_faults")] > 0);
-}
-
-void write_rollup(store::BulkWriter::Table& table, const Rollup& rollup, Processes& processes) {
-  constexpr size_t kStoredMeasures = measure("untimed_launches");
-  const Grouping& grouping = rollup.grouping;
-  int64_t position = 0;
-  for (const Ranked& row : costliest_first(rollup)) {
-    const Key& key = row.entry->first;
-    const Total& total = row.entry->second;
-    const ProcessFacts& facts = processes[key.process];
-    const Owner missing = std::min<Owner>(key.second < 0 ? key.second : key.first, 0);
-    const bool named = grouping.uses(kSite) && total.name_id > 0;
-    std::array<std::optional<int64_t>, kNothing + kStoredMeasures> figures;  // the ids, then the sums
-    if (grouping.first != kNothing && key.first > 0) figures[grouping.first] = key.first;
-    if (grouping.second != kNothing && key.second > 0) figures[grouping.second] = key.second;
-
-    const bool sampled = facts.sampled && (grouping.uses(kAllocation) || grouping.uses(kSite));
-    const uint8_t complete = sampled ? facts.complete & ~kGpuFaults : facts.complete;
-    for (size_t index = 0; index < kStoredMeasures; ++index) {
-      if (!rollup.measured[index]) continue;
-      const int64_t sum = std::max<int64_t>(total.sums[index], 0);
-      const bool proven = sum > 0 || (kMeasures[index].needs & ~complete) == 0;
-      if (proven && !untimed(index, total.sums)) figures[kNothing + index] = sum;
-    }
-    const auto add_row = [&](const auto&... values) {
-      table.add(grouping.name, ++position, key.process, kAttributions[-missing].data(),
-                named ? std::optional(total.name_id) : std::nullopt,
-                (facts.complete & kAllPaging) == kAllPaging, values...);
-    };
-    std::apply(add_row, figures);
+  if ((rollup.sources & kLaunches) != 0) {
+    row.launches = figure(sums.launches, is_complete(EventKind::launch));
+    if (sums.untimed_launches == 0)
+      row.duration_ns = figure(sums.duration_ns, is_complete(EventKind::launch));
   }
+  if ((rollup.sources & kService) != 0) row.fault_service_ns = figure(sums.fault_service_ns, gpu);
 }
 
 }  // namespace
 
-void add_totals(store::Database& database) {
-  Processes processes = read_processes(database);
-  std::vector<Rollup> rollups;
-  for (const Grouping& grouping : kGroupings) rollups.push_back({grouping});
-  for (store::Statement views =
-           database.prepare("SELECT name FROM temp.sqlite_schema WHERE name GLOB 'summand_*'");
-       views.step();) {
-    add_summands(database, views.text(0), processes, rollups);
+void write_totals(store::Database& database, const profile::Model& model, const Rollups& rollups) {
+  std::set<ProcessId> sampled;
+  for (const profile::TransferShapeRow& shape : model.shapes) {
+    if (shape.allocation_link == Link::sampled) sampled.insert(shape.process_id);
   }
-  for (Rollup& rollup : rollups) {
-    if (rollup.grouping.uses(kRange)) add_inner_ranges(database, rollup);
-  }
-
+  store::clear_table<profile::TotalRow>(database);
   store::BulkWriter writer(database);
-  store::BulkWriter::Table& table = writer.table("_totals");
-  for (const Rollup& rollup : rollups) write_rollup(table, rollup, processes);
+  store::BulkWriter::Table<profile::TotalRow> table(writer);
+  for (uint8_t grouping = 0; const Rollup& rollup : rollups.groupings) {
+    for (int64_t position = 0; const Entry* entry : costliest_first(rollup)) {
+      profile::TotalRow row{static_cast<Grouping>(grouping), ++position};
+      set_owners(row, rollup, entry->second);
+      set_figures(row, rollup, entry->second.sums, model.processes.find(row.process_id),
+                  sampled.contains(row.process_id));
+      table.add(row);
+    }
+    ++grouping;
+  }
   writer.finish();
 }
 
-}  // namespace uvmprof::analysis
+bool lacks_rows(const store::Database& database, std::string_view grouping, int64_t rows) {
+  constexpr const char* kSql =
+      "SELECT 1 FROM totals WHERE grouping = ? AND position > ? AND attribution = 'others'";
+  return std::cmp_greater(rows, kMostStoredRows) && database.integer(kSql, grouping, kMostStoredRows);
+}
+
+void include_every_row(store::Database& database) {
+  const profile::Model model = profile::read_model(database);
+  store::shadow_table<profile::TotalRow>(database);
+  write_totals(database, model, sum_up(model, SIZE_MAX));
+}
+
+}  // namespace uvmprof::analysis::totals

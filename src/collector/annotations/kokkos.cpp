@@ -15,14 +15,14 @@ struct ToolSettings {
   bool requires_global_fencing;
 };
 
-const char kDomain = 0;
+const char kKokkosDomain = 0;
 
 void push(const char* label) {
-  annotate([&](ThreadState& thread) { thread.ranges.push(&kDomain, text_or_empty(label)); });
+  annotate([&](ThreadState& thread) { thread.ranges.push(&kKokkosDomain, text_or_empty(label)); });
 }
 
 void pop() {
-  annotate([](ThreadState& thread) { thread.ranges.pop(&kDomain); });
+  annotate([](ThreadState& thread) { thread.ranges.pop(&kKokkosDomain); });
 }
 
 // For a View, Kokkos reports where its header starts but only the size of its data.

@@ -9,7 +9,7 @@
 
 namespace uvmprof::report {
 
-// Shows the total, and the first `top` rows of each other subject.
+// Shows the total, and the first `top` rows of each other scope.
 void print_comparison(const Comparison& comparison, size_t top, const Terminal& terminal);
 void write_comparison_html(const Comparison& comparison, size_t top, std::FILE* stream);
 // Holds every row and metric.

@@ -18,20 +18,19 @@ void write_paragraphs(const std::vector<std::string>& texts, std::string_view st
 
 void write_table(const LaidOutTable& table, std::FILE* stream) {
   fmt::print(stream, "<section><h2>{}</h2>\n<table><tr>", table.title);
-  for (size_t column = 0; column < table.headings.size() && !table.rows.empty(); ++column) {
-    fmt::print(stream, "<th{}>{}</th>", table.holds_figures(column) ? " class=\"figure\"" : "",
-               table.headings[column]);
-  }
+  for (const Heading& heading :
+       std::span(table.headings).first(table.rows.empty() ? 0 : table.headings.size()))
+    fmt::print(stream, "<th{}>{}</th>", heading.role == Heading::figure ? " class=\"figure\"" : "",
+               heading.text);
   for (const std::vector<LaidOutCell>& cells : table.rows) {
     fmt::print(stream, "</tr>\n<tr>");
     for (size_t column = 0; const LaidOutCell& cell : cells) {
+      const Heading::Role role = table.headings[column++].role;
       const std::string style =
-          table.holds_figures(column)
-              ? fmt::format(R"( class="figure" style="--share:{:.0f}%")", cell.bar * 100)
-          : table.headings[column] == "change" ? fmt::format(R"( class="{}")", word(cell.change))
-                                               : "";
+          role == Heading::figure ? fmt::format(R"( class="figure" style="--share:{:.0f}%")", cell.bar * 100)
+          : role == Heading::change ? fmt::format(R"( class="{}")", word(cell.change))
+                                    : "";
       fmt::print(stream, "<td{}>{}</td>", style, html_content(cell.text));
-      ++column;
     }
   }
   fmt::print(stream, "</tr></table>\n");
@@ -54,7 +53,7 @@ void write_comparison_html(const Comparison& comparison, size_t top, std::FILE* 
     fmt::print(stream, "<div><b>{}</b> {}</div>\n", profile_letter(profile),
                html_content(profile_text(comparison.profiles[profile])));
   }
-  write_paragraphs(verdicts(comparison), "verdict", "", stream);
+  write_paragraphs(conclusions(comparison), "verdict", "", stream);
   write_table(platform_table(comparison), stream);
   write_paragraphs(comparison.warnings, "warning", "<b>Warning:</b> ", stream);
   write_paragraphs(comparison.left_out, "left-out", "<b>Left out:</b> ", stream);

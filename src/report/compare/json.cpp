@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "base/words.hpp"
 #include "report/compare/comparison.hpp"
@@ -7,59 +7,65 @@
 namespace uvmprof::report {
 namespace {
 
-std::string text_or_null(const std::string& text) { return text.empty() ? "null" : json_string(text); }
+using Json = nlohmann::ordered_json;
 
-std::string value_json(const std::optional<ComparedValue>& value) {
-  if (!value) return "null";
-  return fmt::format(R"({{"median":{},"low":{},"high":{},"change":"{}"}})", value->spread.median,
-                     value->spread.low, value->spread.high, word(value->change));
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json array_of(const auto& items, const auto& json_of) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(json_of(item));
+  return array;
 }
 
-std::string metric_json(const ComparedMetric& metric) {
-  return fmt::format(R"("{}":[{}])", metric.name, joined(metric.values, value_json));
+Json value_json(const std::optional<ComparedValue>& value) {
+  if (!value) return nullptr;
+  const auto [median, low, high] = value->spread;
+  return {{"median", median}, {"low", low}, {"high", high}, {"change", word(value->change)}};
 }
 
-std::string row_json(const ComparedRow& row) {
-  const auto line = [](std::optional<int64_t> number) { return number ? std::to_string(*number) : "null"; };
-  return fmt::format(R"({{"subject":"{}","label":{},"name":{},"file":{},"lines":[{}],"metrics":{{{}}}}})",
-                     word(row.subject), json_string(row.label), text_or_null(row.name),
-                     text_or_null(row.file), joined(row.lines, line), joined(row.metrics, metric_json));
+Json row_json(const ComparedRow& row) {
+  Json metrics = Json::object();
+  for (const ComparedMetric& metric : row.metrics)
+    metrics[std::string(metric.name)] = array_of(metric.values, value_json);
+  const Json lines =
+      array_of(row.lines, [](std::optional<int64_t> line) { return line ? Json(*line) : Json(); });
+  return {{"subject", word(row.scope)},     {"label", row.label}, {"name", text_or_null(row.name)},
+          {"file", text_or_null(row.file)}, {"lines", lines},     {"metrics", metrics}};
 }
 
-std::string profile_json(const ComparedProfile& profile) {
-  return fmt::format(R"({{"path":{},"runs":{}}})", json_string(profile.path), profile.runs);
+Json profile_json(const ComparedProfile& profile) { return {{"path", profile.path}, {"runs", profile.runs}}; }
+
+Json fact_json(const ComparedFact& fact) {
+  return {{"name", fact.name}, {"differs", fact.differs}, {"values", array_of(fact.values, text_or_null)}};
 }
 
-std::string fact_json(const ComparedFact& fact) {
-  return fmt::format(R"({{"name":{},"differs":{},"values":[{}]}})", json_string(fact.name), fact.differs,
-                     joined(fact.values, text_or_null));
+Json rule_json(const RuleResult& rule) {
+  return {{"rule", rule.rule}, {"outcome", word(rule.outcome)}, {"details", rule.details}};
 }
 
-const char* outcome_word(CheckOutcome outcome) {
-  return std::array{"pass", "undecided", "regression", "unusable",
-                    "program_failed"}[static_cast<size_t>(outcome)];
-}
-
-std::string rule_json(const RuleResult& rule) {
-  return fmt::format(R"({{"rule":{},"outcome":"{}","details":[{}]}})", json_string(rule.rule),
-                     outcome_word(rule.outcome), joined(rule.details, json_string));
+// A line for each member, and for each item of the list that ends it, so that grep and diff are of use.
+void write_lines(const Json& members, std::string_view list_name, const Json& list, std::FILE* stream) {
+  std::fputc('{', stream);
+  for (const auto& member : members.items())
+    fmt::print(stream, "{}:{},\n", json_string(member.key()), inert_json(member.value()));
+  fmt::print(stream, "{}:[\n{}]}}\n", json_string(list_name), joined(list, inert_json, ",\n"));
 }
 
 }  // namespace
 
 void write_comparison_json(const Comparison& comparison, std::FILE* stream) {
-  fmt::print(stream,
-             "{{\"profiles\":[{}],\n\"platform\":[{}],\n\"warnings\":[{}],\n\"left_out\":[{}],\n\"noise\":{},"
-             "\n\"rows\":[\n{}]}}\n",
-             joined(comparison.profiles, profile_json), joined(comparison.platform, fact_json),
-             joined(comparison.warnings, json_string), joined(comparison.left_out, json_string),
-             json_string(comparison.noise_note), joined(comparison.rows, row_json, ",\n"));
+  write_lines({{"profiles", array_of(comparison.profiles, profile_json)},
+               {"platform", array_of(comparison.platform, fact_json)},
+               {"warnings", comparison.warnings},
+               {"left_out", comparison.left_out},
+               {"noise", comparison.noise_note}},
+              "rows", array_of(comparison.rows, row_json), stream);
 }
 
 void write_check_json(const CheckResult& result, std::FILE* stream) {
-  fmt::print(stream, "{{\"outcome\":\"{}\",\n\"problems\":[{}],\n\"warnings\":[{}],\n\"rules\":[\n{}]}}\n",
-             outcome_word(result.outcome), joined(result.problems, json_string),
-             joined(result.warnings, json_string), joined(result.rules, rule_json, ",\n"));
+  write_lines(
+      {{"outcome", word(result.outcome)}, {"problems", result.problems}, {"warnings", result.warnings}},
+      "rules", array_of(result.rules, rule_json), stream);
 }
 
 }  // namespace uvmprof::report

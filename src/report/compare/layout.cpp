@@ -8,7 +8,7 @@
 namespace uvmprof::report {
 namespace {
 
-constexpr size_t kMostNamedInVerdict = 3;
+constexpr size_t kMostNamed = 3;
 
 std::string value_text(const Spread& spread, Quantity quantity) {
   const std::string median = amount_text(spread.median, quantity);
@@ -79,7 +79,7 @@ void add_row(const ComparedRow& row, LaidOutTable& table) {
   std::string label = row_label(row);
   for (const ComparedMetric& metric : row.metrics) {
     std::vector<LaidOutCell> cells = metric_cells(metric);
-    if (row.subject != Subject::total) {
+    if (row.scope != Scope::total) {
       if (largest(metric) == 0 || !(metric.headline || (!headline_changed && changed(metric)))) continue;
       cells.insert(cells.begin(), {std::exchange(label, "")});
     }
@@ -87,20 +87,21 @@ void add_row(const ComparedRow& row, LaidOutTable& table) {
   }
 }
 
-LaidOutTable subject_table(const Comparison& comparison, Subject subject, size_t top) {
+LaidOutTable scope_table(const Comparison& comparison, Scope scope, size_t top) {
   constexpr std::array kTitles{"Total", "By allocation site", "By kernel", "By host line"};
-  LaidOutTable table{kTitles[static_cast<size_t>(subject)]};
-  if (subject != Subject::total) table.headings.emplace_back(word(subject));
-  table.headings.insert(table.headings.end(), {"metric", profile_letter(0)});
+  LaidOutTable table{kTitles[static_cast<size_t>(scope)]};
+  if (scope != Scope::total) table.headings.push_back({word(scope)});
+  table.headings.insert(table.headings.end(), {{"metric"}, {profile_letter(0), Heading::figure}});
   for (size_t profile = 1; profile < comparison.profiles.size(); ++profile) {
-    table.headings.insert(table.headings.end(), {profile_letter(profile), "change"});
+    table.headings.insert(table.headings.end(),
+                          {{profile_letter(profile), Heading::figure}, {"change", Heading::change}});
   }
   size_t shown = 0;
   int64_t hidden = 0;
   int64_t hidden_changes = 0;
   for (const ComparedRow& row : comparison.rows) {
-    if (row.subject != subject) continue;
-    if (shown < top || subject == Subject::total) {
+    if (row.scope != scope) continue;
+    if (shown < top || scope == Scope::total) {
       const size_t before = table.rows.size();
       add_row(row, table);
       shown += table.rows.size() > before ? 1 : 0;
@@ -117,7 +118,7 @@ LaidOutTable subject_table(const Comparison& comparison, Subject subject, size_t
 }
 
 std::string first_few(const std::vector<std::string_view>& names) {
-  const size_t named = std::min(names.size(), kMostNamedInVerdict);
+  const size_t named = std::min(names.size(), kMostNamed);
   const std::string list =
       fmt::to_string(fmt::join(names.begin(), names.begin() + static_cast<ptrdiff_t>(named), ", "));
   return names.size() == named
@@ -128,9 +129,9 @@ std::string first_few(const std::vector<std::string_view>& names) {
 }  // namespace
 
 LaidOutTable platform_table(const Comparison& comparison) {
-  LaidOutTable table{"Platform", {"differs in"}};
+  LaidOutTable table{"Platform", {Heading{"differs in"}}};
   for (size_t profile = 0; profile < comparison.profiles.size(); ++profile)
-    table.headings.push_back(profile_letter(profile));
+    table.headings.push_back({profile_letter(profile)});
   std::vector<std::string> same;
   for (const ComparedFact& fact : comparison.platform) {
     if (!fact.differs && std::ranges::count(fact.values, "") == 0) {
@@ -146,8 +147,8 @@ LaidOutTable platform_table(const Comparison& comparison) {
 
 std::vector<LaidOutTable> figure_tables(const Comparison& comparison, size_t top) {
   std::vector<LaidOutTable> tables;
-  for (const Subject subject : kSubjects) {
-    LaidOutTable table = subject_table(comparison, subject, top);
+  for (const Scope scope : kScopes) {
+    LaidOutTable table = scope_table(comparison, scope, top);
     if (!table.rows.empty()) tables.push_back(std::move(table));
   }
   return tables;
@@ -157,7 +158,7 @@ std::string profile_text(const ComparedProfile& profile) {
   return fmt::format("{}, {}", profile.path, counted(profile.runs, "run"));
 }
 
-std::vector<std::string> verdicts(const Comparison& comparison) {
+std::vector<std::string> conclusions(const Comparison& comparison) {
   std::vector<std::string> sentences;
   for (size_t profile = 1; profile < comparison.profiles.size(); ++profile) {
     std::vector<std::string_view> metrics;
@@ -171,9 +172,9 @@ std::vector<std::string> verdicts(const Comparison& comparison) {
                                              metric.name.ends_with("faults") || metric.name == "gpu_entries");
         unsure |= metric.values[profile] && metric.values[profile]->change == Change::unsure;
         row_changed |= changed_in(metric, profile);
-        if (row.subject == Subject::total && changed_in(metric, profile)) metrics.push_back(metric.name);
+        if (row.scope == Scope::total && changed_in(metric, profile)) metrics.push_back(metric.name);
       }
-      if (row_changed && row.subject != Subject::total) places.push_back(row.label);
+      if (row_changed && row.scope != Scope::total) places.push_back(row.label);
     }
     std::string text = !judged  ? "no paging could be compared"
                        : unsure ? "events that may be missing leave the result unsure"

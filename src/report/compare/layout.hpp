@@ -14,28 +14,30 @@ struct LaidOutCell {
   Change change = Change::same;
 };
 
+struct Heading {
+  enum Role { label, figure, change };
+
+  std::string text;
+  Role role = label;
+};
+
 struct LaidOutTable {
   std::string title;
-  std::vector<std::string> headings;
+  std::vector<Heading> headings;
   std::vector<std::vector<LaidOutCell>> rows;
   std::string footnote;
-
-  // Those columns are headed by a profile's letter, in the tables that have changes.
-  bool holds_figures(size_t column) const {
-    return headings[column].size() == 1 && headings.back() == "change";
-  }
 };
 
 // What differs, with the rest in the footnote. It has no rows if nothing does.
 LaidOutTable platform_table(const Comparison& comparison);
 
-// One table for each subject that has anything to show.
+// One table for each scope that has anything to show.
 std::vector<LaidOutTable> figure_tables(const Comparison& comparison, size_t top);
 
 // "before.db, 10 runs"
 std::string profile_text(const ComparedProfile& profile);
 
 // One sentence for each profile after the first.
-std::vector<std::string> verdicts(const Comparison& comparison);
+std::vector<std::string> conclusions(const Comparison& comparison);
 
 }  // namespace uvmprof::report

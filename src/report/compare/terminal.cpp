@@ -14,9 +14,9 @@ void print_table(const LaidOutTable& table, const Terminal& terminal) {
   terminal.line(table.title, Style::bold);
   if (!table.rows.empty()) {
     std::vector<Column> columns;
-    for (const std::string& heading : table.headings) {
-      const bool figures = table.holds_figures(columns.size());
-      columns.push_back({heading, figures ? Unit::count : columns.empty() ? Unit::label : Unit::raw});
+    for (const Heading& heading : table.headings) {
+      const bool figures = heading.role == Heading::figure;
+      columns.push_back({heading.text, figures ? Unit::count : columns.empty() ? Unit::label : Unit::raw});
     }
     TableWriter writer(terminal, Format::table, std::move(columns));
     for (const std::vector<LaidOutCell>& cells : table.rows) {
@@ -48,7 +48,7 @@ void print_comparison(const Comparison& comparison, size_t top, const Terminal& 
   for (const LaidOutTable& table : figure_tables(comparison, top)) print_table(table, terminal);
   terminal.line();
   terminal.paragraph(comparison.noise_note, Style::dim);
-  for (const std::string& verdict : verdicts(comparison)) terminal.paragraph(verdict, Style::bold);
+  for (const std::string& conclusion : conclusions(comparison)) terminal.paragraph(conclusion, Style::bold);
 }
 
 void print_check(const CheckResult& result, const Terminal& terminal) {

@@ -1,121 +1,202 @@
-#include "base/readable.hpp"
-#include "report/explain/story.hpp"
-#include "store/phrases.hpp"
+#include <map>
+
+#include "profile/events.hpp"
+#include "profile/lookups.hpp"
+#include "report/explain/explanation.hpp"
+#include "report/totals.hpp"
 
 namespace uvmprof::report {
 namespace {
 
-using store::NamedRow;
+using namespace wording;
+using profile::add_clamped;
+using profile::Catalog;
+using profile::clamped;
+using profile::StoredTransfer;
 
-constexpr int64_t kMostSteps = 12;
+constexpr size_t kMostSteps = 12;
+// Transfers are in about the order of time, so the history reads only the first. A step can have several.
+constexpr size_t kMovesInHistory = 8 * (kMostSteps + 1);
+constexpr size_t kTransfersInHistory = 2000;
 
-std::vector<std::string> life_lines(Story& story, const store::Allocation& allocation) {
-  std::vector<std::string> lines = lifetime_lines(story.catalog(), allocation.id, INT64_MAX);
-  const std::string by = allocation.api.empty() ? "" : " by " + store::quoted(allocation.api);
-  lines.push_back(fmt::format(
-      "It was made{} at {} and {}.", by, moment_text(allocation.alloc_ns),
-      allocation.free_ns ? fmt::format("{} at {}", ending_text(allocation), moment_text(*allocation.free_ns))
-                         : "was never freed"));
+Lines life_lines(Catalog& catalog, const profile::Allocation& allocation) {
+  Lines lines = lifetime_lines(catalog, allocation.id, INT64_MAX);
+  const std::string by = allocation.api.empty() ? "" : " by " + wording::quoted(allocation.api);
+  const std::string ending = allocation.free_ns
+                                 ? ending_text(allocation) + " at " + moment_text(*allocation.free_ns)
+                                 : "was never freed";
+  lines.push_back(fmt::format("It was made{} at {} and {}.", by, moment_text(allocation.alloc_ns), ending));
   return lines;
 }
 
-std::vector<std::string> neighbour_lines(Story& story, const store::Allocation& allocation) {
-  std::vector<std::string> lines;
-  if (allocation.parent_id != 0)
-    lines.push_back("It is a block of " + story.allocation(allocation.parent_id) + ".");
-  const store::Database& database = story.catalog().database();
-  if (const int64_t blocks =
-          database.integer("SELECT count(*) FROM _allocations WHERE parent_id = ?", allocation.id)
-              .value_or(0)) {
-    lines.push_back(fmt::format("It is a pool. Paging inside its {} counts for them, not for it.",
-                                counted(blocks, "block")));
-  }
-  if (allocation.kind != "managed") return lines;
-  const auto name = [&](const NamedRow& row) { return story.allocation(row.integer("id")); };
-  const std::vector<std::string> mates = story.lines("page_mates.sql", name, allocation.id);
-  if (!mates.empty())
-    lines.push_back("It shares a page with " + store::listed(mates, mates.size()) +
-                    ". A page moves as a whole.");
-  return lines;
-}
-
-std::string figure_text(const NamedRow& row, std::string_view column, std::string_view noun) {
-  const std::optional<int64_t> count = row.maybe(column);
-  return count ? counted(*count, noun) : fmt::format("an unknown number of {}s", noun);
-}
-
-std::string totals_text(const NamedRow& row) {
-  if (!row.maybe("cpu_faults") && !row.maybe("gpu_faults") && !row.maybe("migrated_bytes"))
-    return "None was recorded, which does not show that there was none.";
-  std::vector<std::string> lines{fmt::format(
-      "It had {} and {}{}.", figure_text(row, "cpu_faults", "CPU fault"),
-      figure_text(row, "gpu_faults", "GPU fault"),
-      row.maybe("paging_ns") ? ", and its paging took " + duration_text(row.integer("paging_ns")) : "")};
-  std::vector<std::string> moves;
-  for (const auto& [column, words] : {std::pair{"to_device_bytes", " from the host to a GPU"},
-                                      {"to_host_bytes", " back to the host"},
-                                      {"prefetched_bytes", " by prefetch calls"},
-                                      {"evicted_bytes", " by eviction"}}) {
-    if (row.integer(column) > 0) moves.push_back(bytes_text(row.integer(column)) + words);
-  }
-  if (row.integer("migrated_bytes") > 0) {
-    lines.push_back(fmt::format("{} moved{}.", bytes_text(row.integer("migrated_bytes")),
-                                moves.empty() ? "" : ": " + store::listed(moves)));
-  }
-  if (row.integer("both_pages") > 0)
-    lines.push_back(fmt::format("Both sides faulted on {}.", counted(row.integer("both_pages"), "page")));
-  if (row.integer("complete") == 0)
-    lines.emplace_back("The recording is not complete, so these are lower bounds.");
-  return store::joined_lines(lines);
-}
-
-std::string step_text(Story& story, const NamedRow& row) {
-  store::Catalog& catalog = story.catalog();
-  const std::string what = row.text("what");
-  const int64_t device_id = row.integer("device_id");
-  const int64_t launch_id = row.integer("launch_id");
-  const std::string place = host_code_text(catalog, row.integer("site_id"));
-  const std::string actor = device_id == 0   ? "the host at " + place
-                            : launch_id != 0 ? story.launch(launch_id) + ","
-                                             : device_text(catalog, device_id);
-  const std::string move = bytes_text(row.integer("amount")) + " " + destination_text(catalog, device_id);
-  if (what == "first_touch")
-    return fmt::format("{} touched new pages, in {}", actor, counted(row.integer("amount"), "fault"));
-  if (what == "fault") return fmt::format("{} faulted, which moved {}", actor, move);
-  if (what == "prefetch_call") return fmt::format("the prefetch at {} moved {}", place, move);
-  if (what == "eviction") return "the driver evicted " + move;
-  if (what == "access_counters" || what == "unknown") return "the driver moved " + move;
-  return fmt::format("{} advised {}", place, what);
-}
-
-std::vector<std::string> history_lines(Story& story, int64_t id) {
-  const auto describe = [&](const NamedRow& row) {
-    return fmt::format("{}: {}.", moment_text(row.integer("time_ns")), step_text(story, row));
+Lines page_mates(Catalog& catalog, const profile::Allocation& allocation) {
+  struct Mate {
+    AllocationId id;
+    UVMPROF_COLUMNS(id)
   };
-  std::vector<std::string> lines = story.lines("allocation_history.sql", describe, id, kMostSteps + 1);
-  if (std::ssize(lines) > kMostSteps) {
-    lines.back() =
-        fmt::format("It goes on: uvmprof sql FILE 'SELECT * FROM migrations WHERE allocation_id = {}'", id);
+  const int64_t page_bytes = clamped(catalog.process(allocation.process_id).page_bytes);
+  const int64_t low = clamped(allocation.address) / page_bytes * page_bytes;
+  const int64_t high = (clamped(allocation.end()) + page_bytes - 1) / page_bytes * page_bytes;
+  Lines mates;
+  for (const Mate& mate :
+       store::rows<Mate>(catalog.database(), report_file("explain/page_mates.sql"), allocation.id, low, high,
+                         allocation.alloc_ns, allocation.free_ns.value_or(INT64_MAX))) {
+    mates.push_back(numbered(catalog, mate.id));
   }
+  return mates;
+}
+
+Lines neighbour_lines(Catalog& catalog, const profile::Allocation& allocation) {
+  Lines lines;
+  if (allocation.parent_id)
+    lines.push_back("It is a block of " + numbered(catalog, allocation.parent_id) + ".");
+  if (const int64_t blocks = profile::count_blocks(catalog.database(), allocation.id))
+    lines.push_back("It is a pool. Paging inside its " + counted(blocks, "block") +
+                    " counts for them, not for it.");
+  if (allocation.kind != record::MemoryKind::managed) return lines;
+  if (const Lines mates = page_mates(catalog, allocation); !mates.empty())
+    lines.push_back("It shares a page with " + listed(mates, mates.size()) + ". A page moves as a whole.");
+  return lines;
+}
+
+// The totals of an allocation with no paging: 0 where the recording can prove it.
+PagingTotals proven_zeros(Catalog& catalog, ProcessId id) {
+  const auto zero = [&](record::EventKind kind) {
+    return catalog.coverage(id, kind) == CoverageState::complete ? std::optional<int64_t>(0) : std::nullopt;
+  };
+  const bool complete = process_totals(catalog.database(), id).complete;
+  return {.paging_ns = complete ? std::optional<int64_t>(0) : std::nullopt,
+          .cpu_faults = zero(record::EventKind::cpu_fault),
+          .gpu_faults = zero(record::EventKind::gpu_fault),
+          .migrated_bytes = zero(record::EventKind::migration),
+          .complete = complete};
+}
+
+void add_to_totals(PagingTotals& totals, const StoredTransfer& transfer) {
+  const auto add = [](std::optional<int64_t>& sum, int64_t amount) {
+    if (amount > 0) sum = clamped(sum.value_or(0) + amount);
+  };
+  add(totals.paging_ns, transfer.cost_ns);
+  add(transfer.initiator == Initiator::cpu_fault ? totals.cpu_faults : totals.gpu_faults, transfer.faults);
+  add(totals.migrated_bytes, transfer.bytes);
+  if (transfer.direction == Direction::host_to_device) add_clamped(totals.to_device_bytes, transfer.bytes);
+  if (transfer.direction == Direction::device_to_host) add_clamped(totals.to_host_bytes, transfer.bytes);
+  if (transfer.initiator == Initiator::prefetch_call) add_clamped(totals.prefetched_bytes, transfer.bytes);
+  if (transfer.initiator == Initiator::eviction) add_clamped(totals.evicted_bytes, transfer.bytes);
+}
+
+Lines totals_lines(const store::Database& database, AllocationId id, const PagingTotals& totals) {
+  if (!totals.cpu_faults && !totals.gpu_faults && !totals.migrated_bytes)
+    return {"None was recorded, which does not show that there was none."};
+  const auto faults = [](std::optional<int64_t> count, std::string_view noun) {
+    return count ? counted(*count, noun) : fmt::format("an unknown number of {}s", noun);
+  };
+  Lines lines{fmt::format(
+      "It had {} and {}{}.", faults(totals.cpu_faults, "CPU fault"), faults(totals.gpu_faults, "GPU fault"),
+      totals.paging_ns ? ", and its paging took " + duration_text(*totals.paging_ns) : "")};
+  Lines moves;
+  for (const auto& [bytes, words] : {std::pair{totals.to_device_bytes, " from the host to a GPU"},
+                                     {totals.to_host_bytes, " back to the host"},
+                                     {totals.prefetched_bytes, " by prefetch calls"},
+                                     {totals.evicted_bytes, " by eviction"}}) {
+    if (bytes > 0) moves.push_back(bytes_text(bytes) + words);
+  }
+  if (totals.migrated_bytes > 0)
+    lines.push_back(bytes_text(*totals.migrated_bytes) + " moved" + (moves.empty() ? "" : ": ") +
+                    listed(moves) + ".");
+  if (const auto pages = database.integer("SELECT both_pages FROM allocations WHERE id = ?", id); pages > 0)
+    lines.push_back(fmt::format("Both sides faulted on {}.", counted(*pages, "page")));
+  if (!totals.complete) lines.emplace_back("The recording is not complete, so these are lower bounds.");
+  return lines;
+}
+
+// One line of the history, which sums the transfers that agree in all of this.
+struct HistoryKey {
+  bool is_first_touch;
+  Initiator initiator;
+  LaunchId launch_id;
+  SiteId site_id;
+  DeviceId device_id;  // the GPU that touched the pages, or that they moved to
+
+  auto operator<=>(const HistoryKey&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+// `amount` is faults for a first touch, and otherwise bytes.
+std::string step_text(Catalog& catalog, const HistoryKey& step, int64_t amount) {
+  const std::string place = host_code_text(catalog, step.site_id);
+  const std::string actor = step.initiator == Initiator::cpu_fault ? "the host at " + place
+                            : step.launch_id                       ? numbered(catalog, step.launch_id) + ","
+                                                                   : device_text(catalog, step.device_id);
+  if (step.is_first_touch) return fmt::format("{} touched new pages, in {}", actor, counted(amount, "fault"));
+  const std::string move = bytes_text(amount) + " " + destination_text(catalog, step.device_id);
+  switch (step.initiator) {
+    case Initiator::cpu_fault:
+    case Initiator::gpu_fault: return fmt::format("{} faulted, which moved {}", actor, move);
+    case Initiator::prefetch_call: return fmt::format("the prefetch at {} moved {}", place, move);
+    case Initiator::eviction: return "the driver evicted " + move;
+    default: return "the driver moved " + move;
+  }
+}
+
+Lines history_lines(Catalog& catalog, AllocationId id, const profile::Transfers& transfers) {
+  struct Sum {
+    int64_t first_ns = INT64_MAX, amount = 0;
+  };
+  std::map<HistoryKey, Sum> steps;
+  for (const StoredTransfer& transfer : transfers) {
+    const auto add = [&](bool is_first_touch, DeviceId device_id, int64_t amount) {
+      Sum& sum = steps[{is_first_touch, transfer.initiator, transfer.launch_id, transfer.site_id, device_id}];
+      sum = {std::min(sum.first_ns, transfer.first_ns), clamped(sum.amount + amount)};
+    };
+    if (transfer.migrations > 0) add(false, transfer.to_device_id, transfer.bytes);
+    if (transfer.first_touch && transfer.faults > 0) add(true, transfer.device_id, transfer.faults);
+  }
+  std::multimap<int64_t, std::string> by_time;
+  for (const auto& [step, sum] : steps) by_time.emplace(sum.first_ns, step_text(catalog, step, sum.amount));
+  for (const profile::StoredAdvice& row : profile::first_advice(catalog.database(), id, kMostSteps + 1))
+    by_time.emplace(row.time_ns, host_code_text(catalog, row.site_id) + " advised " + word(row.advice));
+
+  Lines lines;
+  for (const auto& [time_ns, text] : by_time)
+    lines.push_back(fmt::format("{}: {}.", moment_text(time_ns), text));
+  if (lines.size() <= kMostSteps) return lines;
+  lines.resize(kMostSteps);
+  lines.push_back(
+      fmt::format("It goes on: uvmprof sql FILE 'SELECT * FROM migrations WHERE allocation_id = {}'", id));
   return lines;
 }
 
 }  // namespace
 
-void explain_allocation(const store::Database& database, int64_t id, std::FILE* stream) {
-  Story story(database, "allocation", "allocations", id, stream);
-  const store::Allocation& allocation = story.catalog().allocation(id);
-  story.title(fmt::format("Allocation {}: {}, from {} up to {} in {}.", id, buffer_name(story.catalog(), id),
-                          address_text(allocation.address), address_text(allocation.end()),
-                          process_text(story.catalog().process(allocation.process_id))));
-  story.topic("Life", life_lines(story, allocation));
-  story.topic("Around it", neighbour_lines(story, allocation));
-  std::vector<std::string> totals = story.lines("allocation_totals.sql", totals_text, id);
-  if (totals.empty())
-    totals = {allocation.kind == "managed" ? "None was recorded." : "None: only managed memory pages."};
-  story.topic("Paging", totals);
-  story.topic("History", history_lines(story, id));
-  story.print_mentions(id, 0);
+void explain_allocation(const store::Database& database, AllocationId id, std::FILE* stream) {
+  require_row(database, "allocation", "allocations", id.value);
+  Catalog catalog(database);
+  const profile::Allocation& allocation = catalog.allocation(id);
+  const std::optional<PagingTotals> stored = allocation_totals(database, id);
+  PagingTotals summed = proven_zeros(catalog, allocation.process_id);
+  profile::Transfers earliest;
+  size_t moves = 0;
+  profile::scan_transfers_of(database, id, [&](const StoredTransfer& transfer) {
+    add_to_totals(summed, transfer);
+    if (moves == kMovesInHistory || earliest.size() == kTransfersInHistory) return !stored;
+    earliest.push_back(transfer);
+    if (transfer.migrations > 0) ++moves;
+    return true;
+  });
+
+  const Terminal terminal(stream);
+  terminal.paragraph(fmt::format("Allocation {}: {}, from {} up to {} in {}.", id, buffer_name(catalog, id),
+                                 address_text(allocation.address), address_text(allocation.end()),
+                                 process_text(catalog.process(allocation.process_id))),
+                     Style::bold);
+  print_topic(terminal, "Life", life_lines(catalog, allocation));
+  print_topic(terminal, "Around it", neighbour_lines(catalog, allocation));
+  const bool can_page = allocation.kind == record::MemoryKind::managed || !earliest.empty();
+  print_topic(terminal, "Paging",
+              can_page ? totals_lines(database, id, stored.value_or(summed))
+                       : Lines{"None: only managed memory pages."});
+  print_topic(terminal, "History", history_lines(catalog, id, earliest));
+  print_topic(terminal, "See also", mention_lines(database, id, {}));
 }
 
 }  // namespace uvmprof::report

@@ -4,17 +4,13 @@
 #include <utility>
 
 #include "base/readable.hpp"
+#include "profile/trust.hpp"
 #include "report/files.hpp"
 #include "report/terminal.hpp"
-#include "store/named_row.hpp"
-#include "store/phrases.hpp"
-#include "store/trust.hpp"
+#include "wording/phrases.hpp"
 
 namespace uvmprof::report {
 namespace {
-
-using store::for_each_row;
-using store::NamedRow;
 
 constexpr int64_t kMostInSummary = 3;
 constexpr int64_t kMostAtLength = 20;
@@ -34,17 +30,17 @@ void print_entry(const Terminal& terminal, const std::string& title, Style style
   if (headline_end < message.size()) terminal.paragraph(message.substr(headline_end + 1), Style::plain, "  ");
 }
 
-std::string in_process(store::Catalog& catalog, int64_t process_id) {
-  const store::Process& process = catalog.process(process_id);
+std::string in_process(profile::Catalog& catalog, ProcessId id) {
+  const profile::Process& process = catalog.process(id);
   const bool has_runs = catalog.database().integer("SELECT count(*) FROM runs") > 1;
   if (process.alone && !has_runs) return {};
-  return " in " + process_text(process) + (has_runs ? fmt::format(" of run {}", process.run_id) : "");
+  return " in " + wording::process_text(process) +
+         (has_runs ? fmt::format(" of run {}", process.run_id) : "");
 }
 
 int64_t count_entries(const store::Database& database, std::string_view view) {
-  return database
-      .integer(fmt::format("SELECT count(*) FROM {}", view == "findings" ? "distinct_findings" : view))
-      .value_or(0);
+  const std::string_view counted_view = view == "findings" ? "distinct_findings" : view;
+  return database.integer(fmt::format("SELECT count(*) FROM {}", counted_view)).value_or(0);
 }
 
 void print_rest(const store::Database& database, const Terminal& terminal, std::string_view view,
@@ -59,82 +55,83 @@ void print_rest(const store::Database& database, const Terminal& terminal, std::
 
 void print_failures(const store::Database& database, const Terminal& terminal, int64_t most,
                     bool opens_output) {
-  store::Catalog catalog(database);
-  for_each_row(
-      database.query("SELECT * FROM crashes ORDER BY time_ns LIMIT ?", most), [&](const NamedRow& row) {
-        if (!std::exchange(opens_output, false)) terminal.line();
-        print_entry(
-            terminal,
-            fmt::format("Crash{}: {}", in_process(catalog, row.integer("process_id")), row.text("verdict")),
-            Style::bad, row.text("message"));
-        terminal.paragraph(row.text("fix"), Style::plain, "  Try: ");
-        if (row.text("sanitizer_command").empty()) return;
-        terminal.paragraph("To find the line inside the kernel, build with -lineinfo and run:", Style::plain,
-                           "  ");
-        print_code(terminal, row.text("sanitizer_command"));
-      });
+  struct Failure {
+    ProcessId process_id;
+    std::string kind, message, fix, sanitizer_command;
+    int64_t repeats = 0;
+    UVMPROF_COLUMNS(process_id, kind, message, fix, sanitizer_command, repeats)
+  };
+  profile::Catalog catalog(database);
+  const auto print = [&](std::string_view heading, Style style, const char* sql) {
+    for (const Failure& row : store::rows<Failure>(database, sql, most)) {
+      if (!std::exchange(opens_output, false)) terminal.line();
+      const std::string repeats = row.repeats > 1 ? ", " + counted(row.repeats, "time") : "";
+      print_entry(terminal,
+                  fmt::format("{}{}: {}{}", heading, in_process(catalog, row.process_id), row.kind, repeats),
+                  style, row.message);
+      terminal.paragraph(row.fix, Style::plain, "  Try: ");
+      if (row.sanitizer_command.empty()) continue;
+      terminal.paragraph("To find the line inside the kernel, build with -lineinfo and run:", Style::plain,
+                         "  ");
+      print_code(terminal, row.sanitizer_command);
+    }
+    opens_output = false;
+  };
+  print("Crash", Style::bad, "SELECT *, verdict AS kind, 1 AS repeats FROM crashes ORDER BY time_ns LIMIT ?");
   print_rest(database, terminal, "crashes", most);
-
-  for_each_row(database.query("SELECT * FROM warnings ORDER BY id LIMIT ?", most), [&](const NamedRow& row) {
-    const int64_t repeats = row.integer("repeats");
-    terminal.line();
-    print_entry(terminal,
-                fmt::format("Warning{}: {}{}", in_process(catalog, row.integer("process_id")),
-                            row.text("kind"), repeats > 1 ? ", " + counted(repeats, "time") : ""),
-                Style::warning, row.text("message"));
-    terminal.paragraph(row.text("fix"), Style::plain, "  Try: ");
-  });
+  print("Warning", Style::warning, "SELECT *, NULL AS sanitizer_command FROM warnings ORDER BY id LIMIT ?");
   print_rest(database, terminal, "warnings", most);
-}
-
-std::string finding_title(const NamedRow& row) {
-  const int64_t cost_ns = row.integer("cost_ns");
-  const int64_t runs = row.integer("runs");
-  return fmt::format("Finding {}: {}{}{}", row.integer("id"), row.text("kind"),
-                     cost_ns > 0 ? ", cost " + duration_text(cost_ns) : "",
-                     runs > 1 ? ", in the worst of " + counted(runs, "run") : "");
 }
 
 void print_ranked(const store::Database& database, const Terminal& terminal, int64_t most,
                   bool with_queries) {
+  struct WordedFinding {
+    FindingId id;
+    std::string kind, message, fix, query;
+    int64_t cost_ns = 0, runs = 0;
+    UVMPROF_COLUMNS(id, kind, message, fix, query, cost_ns, runs)
+  };
   int64_t shown = 0;
-  for_each_row(database.query(report_file("explain/findings.sql"), most), [&](const NamedRow& row) {
+  for (const auto& row : store::rows<WordedFinding>(database, report_file("explain/findings.sql"), most)) {
     ++shown;
+    std::string title = fmt::format("Finding {}: {}", row.id, row.kind);
+    if (row.cost_ns > 0) title += ", cost " + duration_text(row.cost_ns);
+    if (row.runs > 1) title += ", in the worst of " + counted(row.runs, "run");
     terminal.line();
-    print_entry(terminal, finding_title(row), Style::warning, row.text("message"));
-    print_code(terminal, row.text("fix"));
-    if (!with_queries) return;
+    print_entry(terminal, title, Style::warning, row.message);
+    print_code(terminal, row.fix);
+    if (!with_queries) continue;
     terminal.line("  To see the events:");
-    print_code(terminal, fmt::format("uvmprof sql FILE \"{}\"", row.text("query")));
-  });
+    print_code(terminal, fmt::format("uvmprof sql FILE \"{}\"", row.query));
+  }
   print_rest(database, terminal, "findings", shown);
 }
 
 void print_blind_spots(const store::Database& database, const Terminal& terminal) {
-  const store::Trust trust(database);
-  for (const store::Doubt& doubt : trust.grouped()) {
-    if (doubt.effect > store::Effect::crash && doubt.effect != store::Effect::links) continue;
+  const auto note = [&](std::string_view text, Style style = Style::dim) {
     terminal.line();
-    terminal.paragraph(doubt.with_remedy(),
-                       doubt.effect == store::Effect::links ? Style::dim : Style::warning);
+    terminal.paragraph(text, style);
+  };
+  const auto lacks = [&](record::EventKind kind) {
+    return database.integer("SELECT 1 FROM coverage WHERE event_kind = ? AND state = 'not_recorded'", kind);
+  };
+  const profile::Trust trust(database);
+  for (const profile::Doubt& doubt : trust.grouped()) {
+    if (doubt.effect <= profile::Effect::crash) note(doubt.with_remedy(), Style::warning);
+    if (doubt.effect == profile::Effect::links) note(doubt.with_remedy());
   }
-  for_each_row(database.query(report_file("explain/blind_spots.sql")), [&](const NamedRow& row) {
-    const auto note = [&](const std::string& text) {
-      terminal.line();
-      terminal.paragraph(text, Style::dim);
-    };
-    if (row.integer("no_migrations") != 0) {
-      note(
-          "Migrations were not recorded, so most slow patterns could not be looked for. Record with "
-          "`--detail full`.");
-    } else if (row.integer("no_faults") != 0) {
-      note("GPU faults were not recorded, so costs count only the copying, and first touches are not seen.");
-    } else if (const store::Doubt* doubt = trust.against_paging()) {
-      note("Events may be missing, so costs are lower bounds and a finding may be missed. " +
-           doubt->sentence());
-    }
-    if (row.integer("is_imported") != 0) note("An imported trace holds no evidence of crashes.");
-  });
+  if (lacks(record::EventKind::migration)) {
+    note(
+        "Migrations were not recorded, so most slow patterns could not be looked for. Record with "
+        "`--detail full`.");
+  } else if (lacks(record::EventKind::gpu_fault)) {
+    note("GPU faults were not recorded, so costs count only the copying, and first touches are not seen.");
+  } else if (const profile::Doubt* doubt = trust.against_paging()) {
+    note("Events may be missing, so costs are lower bounds and a finding may be missed. " +
+         doubt->sentence());
+  }
+  if (database.integer("SELECT 1 FROM recordings WHERE source = ?", record::Source::imported))
+    note("An imported trace holds no evidence of crashes.");
 }
 
 }  // namespace

@@ -1,218 +1,254 @@
-#include <algorithm>
-
-#include "base/readable.hpp"
-#include "report/explain/story.hpp"
-#include "store/phrases.hpp"
+#include "profile/clamped.hpp"
+#include "profile/lookups.hpp"
+#include "report/explain/explanation.hpp"
 
 namespace uvmprof::report {
 namespace {
 
-using store::capitalized;
-using store::NamedRow;
+using namespace wording;
+using profile::Catalog;
+using record::Access;
+using record::MigrationCause;
 
 // Faults and migrations have no index, so searches stay within this many rows on either side.
-constexpr int64_t kFaultWindow = 500'000;
-constexpr int64_t kMigrationWindow = 100'000;
+constexpr int64_t kFaultsSearched = 500'000;
+constexpr int64_t kMigrationsSearched = 100'000;
 
-std::string deed_text(Story& story, const NamedRow& fault) {
-  const std::string access = fault.text("access");
-  const bool on_gpu = fault.text("processor") == "gpu";
-  return fmt::format("{} {}", on_gpu ? device_text(story.catalog(), fault.integer("device_id")) : "the host",
-                     access == "read"     ? "read"
-                     : access == "write"  ? "wrote to"
-                     : access == "atomic" ? "atomically updated"
-                                          : "accessed");
+struct LinkedFault {
+  FaultId id;
+  ProcessId process_id;
+  Processor processor{};
+  DeviceId device_id;
+  Access access{};
+  int64_t time_ns = 0, address = 0, count = 0, service_ns = 0, thread_id = 0;
+  BatchId batch_id;
+  AllocationId allocation_id;
+  LaunchId launch_id, unsynchronized_launch_id;
+  Link allocation_link{}, launch_link{};
+  StreamId stream_id;
+  SiteId site_id;
+  StackId stack_id;
+  LineLink line_link{};
+  bool first_touch = false;
+  UVMPROF_COLUMNS(id, process_id, processor, device_id, access, time_ns, address, count, service_ns,
+                  thread_id, batch_id, allocation_id, launch_id, unsynchronized_launch_id, allocation_link,
+                  launch_link, stream_id, site_id, stack_id, line_link, first_touch)
+
+  bool on_gpu() const { return processor == Processor::gpu; }
+};
+
+std::string access_text(Catalog& catalog, const LinkedFault& fault) {
+  return fmt::format("{} {}", fault.on_gpu() ? device_text(catalog, fault.device_id) : "the host",
+                     fault.access == Access::read     ? "read"
+                     : fault.access == Access::write  ? "wrote to"
+                     : fault.access == Access::atomic ? "atomically updated"
+                                                      : "accessed");
 }
 
-std::string batch_line(const NamedRow& fault, bool is_sampled) {
-  const std::optional<int64_t> service_ns = fault.maybe("service_ns");
-  if (fault.text("processor") == "cpu") {
+std::string wait_line(Catalog& catalog, const LinkedFault& fault) {
+  if (!fault.on_gpu()) {
+    if (fault.service_ns <= 0) return {};
     const std::string thread =
-        fault.integer("thread_id") != 0 ? fmt::format("Thread {}", fault.integer("thread_id")) : "The thread";
-    return service_ns > 0 ? fmt::format("{} waited {} for the page.", thread, duration_text(*service_ns))
-                          : "";
+        fault.thread_id != 0 ? fmt::format("Thread {}", fault.thread_id) : "The thread";
+    return fmt::format("{} waited {} for the page.", thread, duration_text(fault.service_ns));
   }
-  if (!fault.maybe("batch_ns")) return {};
-  const std::string took = duration_text(fault.integer("batch_ns"));
-  if (is_sampled)
+  const auto of_batch = [&](std::string_view figure) {
+    return catalog.database().integer(fmt::format("SELECT {} FROM batches WHERE id = ?", figure),
+                                      fault.batch_id);
+  };
+  const std::optional<int64_t> batch_ns = of_batch("end_ns - start_ns");
+  if (!batch_ns) return {};
+  if (catalog.process(fault.process_id).source != record::Source::driver) {
     return fmt::format(
         "This row stands for a whole batch of faults, which took {}. The source gives one of its addresses.",
-        took);
+        duration_text(*batch_ns));
+  }
   return fmt::format(
       "The hardware reported it {}. The driver serviced it in batch {}, which held {} and took {}.",
-      store::times_text(fault.integer("count")), fault.integer("batch_id"),
-      counted(fault.integer("batch_faults"), "page"), took);
+      times_text(fault.count), fault.batch_id, counted(of_batch("faults").value_or(0), "page"),
+      duration_text(*batch_ns));
 }
 
-std::string allocation_line(Story& story, const NamedRow& fault) {
-  const std::string link = fault.text("allocation_link");
-  const int64_t id = fault.integer("allocation_id");
-  if (link == "not_recorded") return "Allocations were not recorded.";
-  if (link == "ambiguous")
+std::string allocation_line(Catalog& catalog, const LinkedFault& fault) {
+  const Link link = fault.allocation_link;
+  if (link == Link::not_recorded) return "Allocations were not recorded.";
+  if (link == Link::ambiguous)
     return "Ambiguous: several allocations lie on this page, and nothing tells them apart.";
-  if (id == 0)
+  if (!fault.allocation_id)
     return "None: no live allocation lay on this page. It can be ordinary host memory, or a bad pointer.";
   const int64_t offset =
-      std::max<int64_t>(fault.integer("address") - story.catalog().allocation(id).address, 0);
-  const char* how = link == "exact" ? "Exact: it was the only live allocation on the page."
-                    : link == "inferred"
+      std::max<int64_t>(fault.address - catalog.allocation(fault.allocation_id).address, 0);
+  const char* how = link == Link::exact ? "Exact: it was the only live allocation on the page."
+                    : link == Link::inferred
                         ? "Inferred: several lay on the page, and the evidence below chose this one."
                         : "Sampled: other faults of the batch may have been in other allocations.";
-  return fmt::format("{}, at offset {}.\n{}", capitalized(story.allocation(id)), bytes_text(offset), how);
+  return fmt::format("{}, at offset {}.\n{}", capitalized(numbered(catalog, fault.allocation_id)),
+                     bytes_text(offset), how);
 }
 
-std::string launch_line(Story& story, const NamedRow& fault) {
-  const std::string link = fault.text("launch_link");
-  const int64_t id = fault.integer("launch_id");
-  const bool on_gpu = fault.text("processor") == "gpu";
-  if (link == "not_recorded") return "Launches were not recorded.";
-  if (link == "ambiguous") return "Ambiguous: several launches fit, and the evidence does not decide.";
-  if (id == 0)
-    return on_gpu ? "None: no recorded launch can have been running."
-                  : "None: no launch had taken this page from the host.";
-  const std::string which = fmt::format("{}, on {}.\n", capitalized(story.launch(id)),
-                                        stream_text(story.catalog(), fault.integer("stream_id")));
-  if (!on_gpu) return which + fmt::format("It was the last to take this page from the host ({}).", link);
-  return which + (link == "exact" ? "Exact: it was the only launch that could have been running."
-                  : link == "inferred"
+std::string launch_line(Catalog& catalog, const LinkedFault& fault) {
+  const Link link = fault.launch_link;
+  if (link == Link::not_recorded) return "Launches were not recorded.";
+  if (link == Link::ambiguous) return "Ambiguous: several launches fit, and the evidence does not decide.";
+  if (!fault.launch_id)
+    return fault.on_gpu() ? "None: no recorded launch can have been running."
+                          : "None: no launch had taken this page from the host.";
+  const std::string which = fmt::format("{}, on {}.\n", capitalized(numbered(catalog, fault.launch_id)),
+                                        stream_text(catalog, fault.stream_id));
+  if (!fault.on_gpu())
+    return which + fmt::format("It was the last to take this page from the host ({}).", word(link));
+  return which + (link == Link::exact ? "Exact: it was the only launch that could have been running."
+                  : link == Link::inferred
                       ? "Inferred: several could have been running, and the evidence below chose this one."
                       : "Sampled: other faults of the batch may have been other launches'.");
 }
 
-std::vector<std::string> host_lines(Story& story, const NamedRow& fault) {
-  if (fault.text("processor") != "cpu") return {};
-  const int64_t unsynchronized_id = fault.integer("unsynchronized_launch_id");
-  return {fault.integer("site_id") != 0
-              ? source_line(story.catalog(), "Accessed", fault.integer("site_id"), fault.integer("stack_id"))
-              : "The line is not known.",
-          fault.text("line_link") == "approximate"
-              ? "Approximate: the access was inside a library, and this is the thread's nearest known line."
-              : "",
-          unsynchronized_id != 0
-              ? fmt::format("The host had not yet waited for {}.", story.launch(unsynchronized_id))
-              : ""};
-}
-
-std::string reason_text(const std::string& evidence) {
-  constexpr std::pair<std::string_view, const char*> kReasons[] = {
-      {"points_into", "an argument points into the allocation"},
-      {"range_covers", "its range covers the page"},
-      {"arguments_unknown", "its arguments could not be read"},
-      {"may_reach_indirectly", "it may reach memory that its arguments do not name"},
-      {"touched_when_alone", "it faulted there when it ran alone"},
-      {"took_page", "it may have taken the page from the host"},
-      {"no_pointer", "no argument points into the allocation"},
-      {"unused_pointer", "it is given the allocation, but has been seen to leave it alone"},
-      {"farther_pointer", "another launch's pointer is nearer"},
-      {"untouched_when_alone", "it did not touch the page when it ran alone"},
-      {"not_running", "it was not running when the fault was raised"},
-      {"only_candidate", ""}};
-  for (const auto& [word, reason] : kReasons) {
-    if (evidence == word) return reason;
-  }
-  return evidence;
-}
-
-std::vector<std::string> candidate_lines(Story& story, int64_t candidate_set_id) {
-  int64_t pairs = 0;
-  const auto describe = [&](const NamedRow& row) {
-    pairs = row.integer("pairs");
-    std::vector<std::string> parts;
-    if (const int64_t id = row.integer("launch_id")) parts.push_back(story.launch(id));
-    if (const int64_t id = row.integer("allocation_id")) parts.push_back(story.allocation(id));
-    const std::string reason = reason_text(row.text("evidence"));
-    return fmt::format("{}: {}{}.", row.integer("excluded") != 0 ? "Ruled out" : "Fits",
-                       parts.size() == 2 ? parts[0] + ", on " + parts[1] : store::listed(parts),
-                       reason.empty() ? "" : "; " + reason);
-  };
-  std::vector<std::string> lines = story.lines("candidates.sql", describe, candidate_set_id);
-  if (pairs > std::ssize(lines))
-    lines.push_back(fmt::format("And {} more.", count_text(pairs - std::ssize(lines))));
+Lines host_lines(Catalog& catalog, const LinkedFault& fault) {
+  if (fault.on_gpu()) return {};
+  Lines lines{fault.site_id ? source_line(catalog, "Accessed", fault.site_id, fault.stack_id)
+                            : "The line is not known."};
+  if (fault.line_link == LineLink::approximate)
+    lines.emplace_back(
+        "Approximate: the access was inside a library, and this is the thread's nearest known line.");
+  if (fault.unsynchronized_launch_id)
+    lines.push_back("The host had not yet waited for " + numbered(catalog, fault.unsynchronized_launch_id) +
+                    ".");
   return lines;
 }
 
-// A process's migrations are numbered in about the order of their times, so bisection finds the
-// neighbourhood.
-int64_t migration_near(const store::Database& database, int64_t process_id, int64_t time_ns) {
-  store::Statement next = database.prepare(
-      "SELECT m.id, m.start_ns FROM _migrations m CROSS JOIN _migration_groups g ON g.id = m.group_id "
-      "WHERE m.id BETWEEN ?1 AND ?2 AND g.process_id = ?3 ORDER BY m.id LIMIT 1");
-  int64_t low = 0;
-  int64_t high = database.integer("SELECT max(id) FROM _migrations").value_or(0);
-  if (database.integer("SELECT count(*) FROM _processes") > 1) {
-    store::Statement ids = database.query(
-        "SELECT min(first_migration_id), max(last_migration_id) FROM _migration_groups WHERE process_id = ?",
-        process_id);
-    ids.step();
-    low = ids.integer(0);
-    high = ids.integer(1);
+const char* reason_text(LinkEvidence evidence) {
+  using enum LinkEvidence;
+  switch (evidence) {
+    case only_candidate: break;
+    case points_into: return "; an argument points into the allocation";
+    case range_covers: return "; its range covers the page";
+    case arguments_unknown: return "; its arguments could not be read";
+    case may_reach_indirectly: return "; it may reach memory that its arguments do not name";
+    case touched_when_alone: return "; it faulted there when it ran alone";
+    case took_page: return "; it may have taken the page from the host";
+    case no_pointer: return "; no argument points into the allocation";
+    case unused_pointer: return "; it is given the allocation, but has been seen to leave it alone";
+    case farther_pointer: return "; another launch's pointer is nearer";
+    case untouched_when_alone: return "; it did not touch the page when it ran alone";
+    case not_running: return "; it was not running when the fault was raised";
   }
-  while (high - low > kMigrationWindow / 2) {
+  return "";
+}
+
+// What the links were chosen from, those that remain first.
+Lines candidate_lines(Catalog& catalog, FaultId id) {
+  constexpr size_t kMostShown = 12;
+  struct CandidatePair {
+    AllocationId allocation_id;
+    LaunchId launch_id;
+    bool excluded = false;
+    LinkEvidence evidence{};
+    UVMPROF_COLUMNS(allocation_id, launch_id, excluded, evidence)
+  };
+  constexpr const char* kSql =
+      "SELECT * FROM transfer_candidates WHERE transfer_id = ? ORDER BY excluded, launch_id, allocation_id";
+  const store::Database& database = catalog.database();
+  const auto pairs = store::rows<CandidatePair>(database, kSql, profile::transfer_of(database, id)).all();
+  Lines lines;
+  for (const CandidatePair& pair : std::span(pairs).first(std::min(pairs.size(), kMostShown))) {
+    std::string who = pair.launch_id ? numbered(catalog, pair.launch_id) : "";
+    if (pair.allocation_id) who += (pair.launch_id ? ", on " : "") + numbered(catalog, pair.allocation_id);
+    lines.push_back(
+        fmt::format("{}: {}{}.", pair.excluded ? "Ruled out" : "Fits", who, reason_text(pair.evidence)));
+  }
+  if (pairs.size() > kMostShown)
+    lines.push_back(fmt::format("And {} more.", count_text(std::ssize(pairs) - std::ssize(lines))));
+  return lines;
+}
+
+// A process's migrations are numbered in about the order of time, so bisection finds those near the fault.
+int64_t migration_near(const store::Database& database, const LinkedFault& fault) {
+  struct Start {
+    int64_t id = 0, start_ns = 0;
+    UVMPROF_COLUMNS(id, start_ns)
+  };
+  store::Query<Start> starts(
+      database,
+      "SELECT id, start_ns FROM migrations WHERE id BETWEEN ? AND ? AND process_id = ? ORDER BY id");
+  profile::MigrationIds ids = profile::migration_ids(database, fault.process_id);
+  auto& [low, high] = profile::clamp_numbers(ids);
+  while (high - low > kMigrationsSearched / 2) {
     const int64_t middle = low + (high - low) / 2;
-    const bool is_earlier = next.bind(middle, high, process_id).step() && next.integer(1) < time_ns;
-    (is_earlier ? low : high) = is_earlier ? next.integer(0) : middle;
+    const Start* next = starts.bind(middle, high, fault.process_id).next();
+    const bool is_earlier = next != nullptr && next->start_ns < fault.time_ns;
+    (is_earlier ? low : high) = is_earlier ? next->id : middle;
   }
   return high;
 }
 
-std::vector<std::string> moved_lines(Story& story, const NamedRow& fault) {
-  if (story.coverage(fault.integer("process_id"), "migration") == "not_recorded")
+Lines moved_lines(Catalog& catalog, const LinkedFault& fault) {
+  if (catalog.coverage(fault.process_id, record::EventKind::migration) == CoverageState::not_recorded)
     return {"Migrations were not recorded."};
-  const int64_t near =
-      migration_near(story.catalog().database(), fault.integer("process_id"), fault.integer("time_ns"));
-  const auto describe = [&](const NamedRow& row) {
-    return fmt::format("{} {}: {}.", bytes_text(row.integer("bytes")),
-                       destination_text(story.catalog(), row.integer("to_device_id")),
-                       row.text("cause") == "speculation" ? "neighbours that the driver expected to be needed"
-                       : row.text("cause") == "eviction"  ? "evicted to make room"
-                                                          : "what faulted");
+  struct Moved {
+    MigrationCause cause{};
+    DeviceId to_device_id;
+    int64_t bytes = 0;
+    UVMPROF_COLUMNS(cause, to_device_id, bytes)
   };
-  std::vector<std::string> lines = story.lines("fault_migrations.sql", describe, fault.integer("id"),
-                                               near - kMigrationWindow, near + kMigrationWindow);
+  constexpr const char* kSql = R"(
+      SELECT cause, to_device_id, sum(bytes) AS bytes FROM migrations
+      WHERE fault_id = ?1 AND id BETWEEN ?2 - ?3 AND ?2 + ?3 GROUP BY 1, 2)";
+  const int64_t near = migration_near(catalog.database(), fault);
+  Lines lines;
+  for (const Moved& row : store::rows<Moved>(catalog.database(), kSql, fault.id, near, kMigrationsSearched)) {
+    const char* why = row.cause == MigrationCause::speculation
+                          ? "neighbours that the driver expected to be needed"
+                      : row.cause == MigrationCause::eviction ? "evicted to make room"
+                                                              : "what faulted";
+    lines.push_back(
+        fmt::format("{} {}: {}.", bytes_text(row.bytes), destination_text(catalog, row.to_device_id), why));
+  }
   if (!lines.empty()) return lines;
-  return {fault.integer("first_touch") != 0
+  return {fault.first_touch
               ? "Nothing: this was the page's first touch, so it was made where it was needed."
               : "No migration is put down to this fault. One nearby may have brought the page."};
 }
 
-std::vector<std::string> page_lines(Story& story, int64_t id) {
-  const auto describe = [&](const NamedRow& row) {
-    const int64_t launch_id = row.integer("launch_id");
-    const std::string who = row.text("processor") == "cpu"
-                                ? " at " + place_text(story.catalog(), row.integer("site_id"))
-                            : launch_id != 0 ? " in " + story.launch(launch_id)
-                                             : "";
-    return fmt::format("{}: {} it{} ({}).", moment_text(row.integer("time_ns")), deed_text(story, row), who,
-                       row.integer("id") == id ? "this fault" : fmt::format("fault {}", row.integer("id")));
-  };
-  std::vector<std::string> lines = story.lines("same_page.sql", describe, id, kFaultWindow);
-  const bool saw_all = story.catalog().database().integer("SELECT max(id) FROM _faults") <= kFaultWindow;
+Lines page_lines(Catalog& catalog, const LinkedFault& fault) {
+  Lines lines;
+  for (const LinkedFault& other :
+       store::rows<LinkedFault>(catalog.database(), report_file("explain/same_page.sql"), fault.id,
+                                kFaultsSearched, fault.address, fault.process_id)) {
+    const std::string who = !other.on_gpu()   ? " at " + place_text(catalog, other.site_id)
+                            : other.launch_id ? " in " + numbered(catalog, other.launch_id)
+                                              : "";
+    lines.push_back(fmt::format("{}: {} it{} ({}).", moment_text(other.time_ns), access_text(catalog, other),
+                                who,
+                                other.id == fault.id ? "this fault" : fmt::format("fault {}", other.id)));
+  }
   if (lines.size() == 1) lines = {"No other fault was on it."};
-  if (!saw_all)
+  if (last_id(catalog.database(), "faults") > kFaultsSearched)
     lines.push_back(
-        fmt::format("Only the {} faults on either side were searched.", count_text(kFaultWindow)));
+        fmt::format("Only the {} faults on either side were searched.", count_text(kFaultsSearched)));
   return lines;
 }
 
 }  // namespace
 
-void explain_fault(const store::Database& database, int64_t id, std::FILE* stream) {
-  Story story(database, "fault", "faults", id, stream);
-  store::for_each_row(story.query("fault.sql", id), [&](const NamedRow& fault) {
-    story.title(fmt::format("Fault {}: {} page {} at {} in {}, and had to wait for the driver to provide it.",
-                            id, deed_text(story, fault), address_text(fault.integer("address")),
-                            moment_text(fault.integer("time_ns")),
-                            process_text(story.catalog().process(fault.integer("process_id")))));
-    story.topic("Wait",
-                {batch_line(fault, story.catalog().process(fault.integer("process_id")).source != "driver")});
-    story.topic("Line", host_lines(story, fault));
-    story.topic("Allocation", {allocation_line(story, fault)});
-    story.topic("Launch", {launch_line(story, fault)});
-    story.topic("Evidence", candidate_lines(story, fault.integer("candidate_set_id")));
-    story.topic("Moved", moved_lines(story, fault));
-    story.topic("This page", page_lines(story, id));
-    story.print_mentions(fault.integer("allocation_id"), 0);
-  });
+void explain_fault(const store::Database& database, FaultId id, std::FILE* stream) {
+  require_row(database, "fault", "faults", id.value);
+  Catalog catalog(database);
+  const Terminal terminal(stream);
+  const LinkedFault fault =
+      store::rows<LinkedFault>(database, "SELECT * FROM faults WHERE id = ?", id.value).first().value();
+  terminal.paragraph(
+      fmt::format("Fault {}: {} page {} at {} in {}, and had to wait for the driver to provide it.", id,
+                  access_text(catalog, fault), address_text(fault.address), moment_text(fault.time_ns),
+                  process_text(catalog.process(fault.process_id))),
+      Style::bold);
+  print_topic(terminal, "Wait", {wait_line(catalog, fault)});
+  print_topic(terminal, "Line", host_lines(catalog, fault));
+  print_topic(terminal, "Allocation", {allocation_line(catalog, fault)});
+  print_topic(terminal, "Launch", {launch_line(catalog, fault)});
+  print_topic(terminal, "Evidence", candidate_lines(catalog, id));
+  print_topic(terminal, "Moved", moved_lines(catalog, fault));
+  print_topic(terminal, "This page", page_lines(catalog, fault));
+  print_topic(terminal, "See also", mention_lines(database, fault.allocation_id, {}));
 }
 
 }  // namespace uvmprof::report

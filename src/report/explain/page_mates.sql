@@ -1,10 +1,6 @@
 -- The allocations that had part of a page in common with allocation ?1 while both were live, pools aside.
-SELECT o.id
-FROM _allocations a
-JOIN _processes p ON p.id = a.process_id
-JOIN _allocations o ON o.process_id = a.process_id
-WHERE a.id = ?1 AND o.id != a.id AND o.parent_id IS a.parent_id AND o.kind = a.kind
-  AND o.address / p.page_bytes <= (a.address + a.bytes - 1) / p.page_bytes
-  AND a.address / p.page_bytes <= (o.address + o.bytes - 1) / p.page_bytes
-  AND coalesce(o.alloc_ns < a.free_ns, 1) AND coalesce(a.alloc_ns < o.free_ns, 1)
+-- Its pages are from ?2 up to ?3, and its life from ?4 to ?5.
+SELECT id FROM allocations
+WHERE address < ?3 AND address + bytes > ?2 AND alloc_ns < ?5 AND coalesce(free_ns > ?4, 1) AND id != ?1
+  AND (process_id, parent_id, kind) IS (SELECT process_id, parent_id, kind FROM allocations WHERE id = ?1)
 LIMIT 8;

@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "report/events/events.hpp"
+#include "profile/clamped.hpp"
 
 namespace uvmprof::report::html {
 namespace {
@@ -31,9 +31,9 @@ void Bins::add(const Mark& mark) {
 void Bins::place(const Mark& mark) {
   const auto time_cell = static_cast<uint64_t>(std::min(mark.start_ns, duration_ns_) >> time_shift_);
   const auto address_cell =
-      static_cast<uint32_t>(mark.low >> std::max(extent_bits_[mark.owner] - address_bits_, 0));
+      static_cast<uint32_t>(mark.low >> std::max(extent_bits_[mark.series] - address_bits_, 0));
   const uint64_t hash =
-      ((time_cell << 40) ^ (uint64_t{mark.owner} << 16) ^ address_cell) * 0x9e3779b97f4a7c15;
+      ((time_cell << 40) ^ (uint64_t{mark.series} << 16) ^ address_cell) * 0x9e3779b97f4a7c15;
   for (size_t index = hash >> (65 - bits(std::ssize(slots_)));; index = (index + 1) & (slots_.size() - 1)) {
     Slot& slot = slots_[index];
     if (slot.mark == 0) {
@@ -42,14 +42,14 @@ void Bins::place(const Mark& mark) {
       return;
     }
     if (slot.time_cell != time_cell || slot.address_cell != address_cell) continue;
-    if (Mark& held = marks_[slot.mark - 1]; held.owner == mark.owner) {
-      held = {held.owner,
+    if (Mark& held = marks_[slot.mark - 1]; held.series == mark.series) {
+      held = {held.series,
               std::min(held.start_ns, mark.start_ns),
               std::max(held.end_ns, mark.end_ns),
               std::min(held.low, mark.low),
               std::max(held.high, mark.high),
               held.events + mark.events,
-              tamed(held.bytes + mark.bytes)};
+              profile::clamped(held.bytes + mark.bytes)};
       return;
     }
   }

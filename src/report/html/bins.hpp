@@ -1,6 +1,6 @@
 // Any number of events as a bounded number of marks.
 //
-// Events of one owner that share a cell of time and address become one mark: their bounding box and their
+// Events of one series that share a cell of time and address become one mark: their bounding box and their
 // sums. Cells start exact and double whenever the marks outgrow the budget, so a small profile loses
 // nothing, and a sweep, which fills few cells, stays sharper than scattered faults do.
 #pragma once
@@ -12,10 +12,10 @@
 namespace uvmprof::report::html {
 
 struct Mark {
-  uint32_t owner;
+  uint32_t series;
   int64_t start_ns;
   int64_t end_ns;
-  int64_t low;  // offsets in the owner's allocation
+  int64_t low;  // offsets in the series' allocation
   int64_t high;
   int64_t events;
   int64_t bytes;
@@ -23,7 +23,7 @@ struct Mark {
 
 class Bins {
  public:
-  // `extents` has the size of each owner's allocation; there must be fewer owners than `most_marks`.
+  // `extents` has the size of each series' allocation; there must be fewer series than `most_marks`.
   Bins(const std::vector<int64_t>& extents, int64_t duration_ns, int64_t expected_events, size_t most_marks);
 
   void add(const Mark& mark);

@@ -1,191 +1,264 @@
 #include "report/html/drawing.hpp"
 
-#include <fmt/core.h>
-
+#include <nlohmann/json.hpp>
 #include <unordered_map>
 
-#include "report/escape.hpp"
-#include "report/events/events.hpp"
+#include "profile/catalog.hpp"
+#include "profile/events.hpp"
+#include "profile/lookups.hpp"
 #include "report/files.hpp"
 #include "report/html/bins.hpp"
+#include "report/levels.hpp"
+#include "report/progress.hpp"
 
 namespace uvmprof::report::html {
 namespace {
+
+using Json = nlohmann::ordered_json;
+using profile::clamped;
 
 // A mark packs into about 25 characters, which keeps the page under 10 MB.
 constexpr size_t kMostEventMarks = 160'000;
 constexpr size_t kMostSpanMarks = 40'000;
 constexpr size_t kMostLanesOfAKind = 32;
 
-// What the events of a mark have in common, and so what the page can filter by.
-enum Trait { kKind, kDetail, kAllocation, kLane, kName, kHostSite, kLaunch, kTraits };
-using Owner = std::array<int64_t, kTraits>;
+// What the marks of a series have in common, and so what the page can filter by. The kind, and a migration's
+// detail, are positions in the page's list of words.
+enum Trait { kKind, kDetail, kAllocation, kLane, kName, kSite, kLaunch, kTraits };
+constexpr std::array kTraitNames{"kind", "detail", "allocation", "lane", "name", "site", "launch"};
+using Series = std::array<int64_t, kTraits>;
 
-struct OwnerHash {
-  size_t operator()(const Owner& owner) const {
-    return std::hash<std::string_view>()({reinterpret_cast<const char*>(owner.data()), sizeof owner});
+struct SeriesHash {
+  size_t operator()(const Series& series) const {
+    return std::hash<std::string_view>()({reinterpret_cast<const char*>(series.data()), sizeof series});
   }
 };
 
-// The distinct owners of some items. The last traits are forgotten if there would be too many.
-struct Owners {
-  Owners(const std::vector<Owner>& items, size_t most) {
-    for (kept_traits = kTraits; !gather(items, most); --kept_traits) {
-    }
+// The distinct series of some items. The last traits are forgotten if there would be too many.
+struct SeriesTable {
+  SeriesTable(const std::vector<Series>& items, size_t most) {
+    while (!gather(items, most)) --kept_traits;
   }
 
-  bool gather(const std::vector<Owner>& items, size_t most) {
-    std::unordered_map<Owner, uint32_t, OwnerHash> positions;
+  bool gather(const std::vector<Series>& items, size_t most) {
+    std::unordered_map<Series, uint32_t, SeriesHash> positions;
     distinct.clear();
     of_item.clear();
-    for (Owner owner : items) {
-      std::fill(owner.begin() + kept_traits, owner.end(), 0);
-      const auto [found, added] = positions.try_emplace(owner, distinct.size());
-      if (added) distinct.push_back(owner);
+    for (Series series : items) {
+      std::fill(series.begin() + kept_traits, series.end(), 0);
+      const auto [found, added] = positions.try_emplace(series, distinct.size());
+      if (added) distinct.push_back(series);
       if (distinct.size() > most) return false;
       of_item.push_back(found->second);
     }
     return true;
   }
 
-  int kept_traits;
-  std::vector<Owner> distinct;
+  int kept_traits = kTraits;
+  std::vector<Series> distinct;
   std::vector<uint32_t> of_item;
 };
 
 // A lane for each stream and host thread. Lanes 0 and 1 take the streams and threads that have none.
 class Lanes {
  public:
-  explicit Lanes(const store::Database& database)
-      : process_(database.prepare(
-            "SELECT iif((SELECT count(*) FROM _processes) > 1, coalesce('rank ' || rank, 'pid ' || pid), '')"
-            " FROM _processes WHERE id = ?1")) {
-    add("stream", 0, "No one stream");
-    add("thread", 0, "Other threads");
-    for (store::Statement row = database.query(report_file("html/data/streams.sql"), kMostLanesOfAKind);
-         row.step();) {
-      streams_[row.integer(0)] = add("stream", row.integer(1), row.text(2));
+  explicit Lanes(const store::Database& database) : catalog_(database) {
+    struct StreamRow {
+      StreamId stream_id;
+      ProcessId process_id;
+      DeviceId device_id;
+      UVMPROF_COLUMNS(stream_id, process_id, device_id)
+    };
+    constexpr const char* kCostliest = R"(
+        SELECT stream_id, s.process_id, s.device_id FROM totals CROSS JOIN streams s ON s.id = stream_id
+        WHERE grouping = 'stream' ORDER BY position LIMIT ?)";
+    add("stream", {}, "No one stream");
+    add("thread", {}, "Other threads");
+    for (const StreamRow& row : store::rows<StreamRow>(database, kCostliest, kMostLanesOfAKind)) {
+      const profile::Stream& stream = catalog_.stream(row.stream_id);
+      std::string label = row.device_id ? fmt::format("GPU {} ", catalog_.device(row.device_id).ordinal) : "";
+      label += stream.kind == record::StreamKind::legacy_default ? "default stream"
+                                                                 : fmt::format("stream {}", stream.cuda_id);
+      streams_[row.stream_id] = add("stream", row.process_id, label);
     }
   }
 
-  int64_t of_stream(int64_t stream) const { return streams_.contains(stream) ? streams_.at(stream) : 0; }
+  int64_t of_stream(StreamId id) const { return streams_.contains(id) ? streams_.at(id) : 0; }
 
-  int64_t of_thread(int64_t process, int64_t thread) {
-    if (const auto found = threads_.find({process, thread}); found != threads_.end()) return found->second;
+  int64_t of_thread(ProcessId process_id, int64_t thread) {
+    if (const auto found = threads_.find({process_id, thread}); found != threads_.end()) return found->second;
     if (threads_.size() == kMostLanesOfAKind) return 1;
-    return threads_[{process, thread}] =
-               add("thread", process, thread == 0 ? "Host" : fmt::format("Thread {}", thread));
+    return threads_[{process_id, thread}] =
+               add("thread", process_id, thread == 0 ? "Host" : fmt::format("Thread {}", thread));
   }
 
-  std::string json() const { return "[" + json_ + "]"; }
+  const Json& json() const { return json_; }
 
  private:
-  int64_t add(std::string_view kind, int64_t process, std::string_view label) {
-    const std::string owner = process_.bind(process).step() ? process_.text(0).substr(0, 40) : "";
-    json_ += fmt::format(R"({}{{"kind":"{}","process":{},"owner":{},"label":{}}})", count_ == 0 ? "" : ",",
-                         kind, process, json_string(owner), json_string(label.substr(0, 40)));
-    return count_++;
+  int64_t add(const char* kind, ProcessId process_id, std::string label) {
+    if (process_id && catalog_.database().integer("SELECT count(*) FROM processes") > 1) {
+      const profile::Process& process = catalog_.process(process_id);
+      label =
+          fmt::format("{} {} {}", process.rank ? "rank" : "pid", process.rank.value_or(process.pid), label);
+    }
+    json_.push_back({{"kind", kind}, {"process", process_id.value}, {"title", label}});
+    return std::ssize(json_) - 1;
   }
 
-  store::Statement process_;
-  std::map<int64_t, int64_t> streams_;
-  std::map<std::pair<int64_t, int64_t>, int64_t> threads_;
-  std::string json_;
-  int64_t count_ = 0;
+  profile::Catalog catalog_;
+  std::map<StreamId, int64_t> streams_;
+  std::map<std::pair<ProcessId, int64_t>, int64_t> threads_;
+  Json json_;
 };
 
-template <typename Ids>
-int64_t if_listed(const Ids& ids, int64_t id) {
-  return ids.contains(id) ? id : 0;
+template <typename RowId>
+int64_t if_listed(const std::set<RowId>& ids, RowId id) {
+  return ids.contains(id) ? id.value : 0;
 }
 
-std::string layer_json(const Owners& owners, Bins bins) {
-  std::string packed_owners;
-  for (const Owner& owner : owners.distinct) {
-    for (const int64_t trait : owner) pack(packed_owners, trait);
+Json layer_json(const SeriesTable& table, Bins bins) {
+  std::string packed_series;
+  for (const Series& series : table.distinct) {
+    for (const int64_t trait : series) pack(packed_series, trait);
   }
   const bool exact = bins.exact();
   std::string packed_marks;
   int64_t previous_ns = 0;
   for (const Mark& mark : std::move(bins).marks()) {
-    for (const int64_t value : {int64_t{mark.owner}, mark.start_ns - previous_ns, mark.end_ns - mark.start_ns,
-                                mark.low, mark.high - mark.low, mark.events, mark.bytes}) {
+    for (const int64_t value :
+         {int64_t{mark.series}, mark.start_ns - previous_ns, mark.end_ns - mark.start_ns, mark.low,
+          mark.high - mark.low, mark.events, mark.bytes}) {
       pack(packed_marks, value);
     }
     previous_ns = mark.start_ns;
   }
-  return fmt::format(R"({{"exact":{},"traits":{},"owners":"{}","marks":"{}"}})", exact, owners.kept_traits,
-                     packed_owners, packed_marks);
+  return {
+      {"exact", exact}, {"traits", table.kept_traits}, {"series", packed_series}, {"marks", packed_marks}};
 }
 
-std::string events_json(const store::Database& database, const Listed& listed, Lanes& lanes) {
-  const std::array<Events, 2> tables{Events(database, Events::Table::faults),
-                                     Events(database, Events::Table::migrations)};
-  std::vector<Owner> groups;
-  groups.reserve(tables[0].groups().size() + tables[1].groups().size());
+struct Drawing {
+  Json events();
+  Json spans();
+
+  // The script tells kinds and causes by their words, so it shares no numbers with this program.
+  int64_t word_position(std::string_view text) {
+    if (std::ranges::count(words, text) == 0) words.push_back(text);
+    return std::ranges::find(words, text) - words.begin();
+  }
+
+  const store::Database& database;
+  const Listed& listed;
+  Lanes lanes{database};
+  std::vector<std::string_view> words;
+};
+
+Json Drawing::events() {
+  // A transfer's events fall in up to three series. These are their positions among the items.
+  struct Items {
+    size_t faults = 0, moves = 0, speculation = 0;
+  };
+  const profile::Transfers transfers = profile::all_transfers(database);
+  std::vector<Items> items_of;
+  std::vector<Series> items;
   int64_t last_ns = 0;
   int64_t expected = 0;
-  for (const Events& table : tables) {
-    for (const EventGroup& group : table.groups()) {
-      const int64_t detail =
-          group.kind <= EventKind::gpu_fault ? int64_t{group.first_touch} : static_cast<int64_t>(group.cause);
-      const int64_t lane = group.kind == EventKind::cpu_fault ? lanes.of_thread(group.process, group.thread)
-                                                              : lanes.of_stream(group.stream);
-      groups.push_back({static_cast<int64_t>(group.kind), detail,
-                        if_listed(listed.allocations, group.allocation), lane,
-                        if_listed(listed.kernels, group.kernel),
-                        if_listed(listed.host_sites, group.host_site), group.launch});
-      last_ns = std::max(last_ns, group.last_ns);
-      expected = tamed(expected + group.events);
+  for (const profile::StoredTransfer& transfer : transfers) {
+    const auto add = [&](const char* kind, int64_t detail, int64_t lane) {
+      items.push_back({word_position(kind), detail, if_listed(listed.allocations, transfer.allocation_id),
+                       lane, if_listed(listed.kernels, transfer.kernel_id),
+                       if_listed(listed.host_sites, transfer.site_id), transfer.launch_id.value});
+      return items.size() - 1;
+    };
+    const int64_t lane = lanes.of_stream(transfer.stream_id);
+    Items& own = items_of.emplace_back();
+    if (transfer.faults > 0 || !transfer.direction) {
+      own.faults = transfer.initiator == Initiator::cpu_fault
+                       ? add("cpu_fault", transfer.first_touch,
+                             lanes.of_thread(transfer.process_id, transfer.thread_id))
+                       : add("gpu_fault", transfer.first_touch, lane);
     }
+    if (transfer.direction)
+      own.moves = own.speculation =
+          add(word(*transfer.direction), word_position(word(transfer.initiator)), lane);
+    if (transfer.direction && transfer.speculated_bytes > 0)
+      own.speculation = add(word(*transfer.direction), word_position("speculation"), lane);
+    last_ns = std::max(last_ns, transfer.last_ns);
+    profile::add_clamped(expected, transfer.faults + transfer.migrations);
   }
 
-  const Owners owners(groups, kMostEventMarks / 4);
+  const SeriesTable table(items, kMostEventMarks / 4);
+  profile::Catalog catalog(database);
   std::vector<int64_t> addresses;
   std::vector<int64_t> sizes;
-  for (const Owner& owner : owners.distinct) {
-    const Extent extent = owner[kAllocation] == 0 ? Extent{} : listed.allocations.at(owner[kAllocation]);
-    addresses.push_back(extent.address);
-    sizes.push_back(extent.bytes);
+  for (const Series& series : table.distinct) {
+    const profile::Allocation& allocation = catalog.allocation(AllocationId(series[kAllocation]));
+    addresses.push_back(clamped(allocation.address));
+    sizes.push_back(clamped(allocation.bytes));
   }
   Bins bins(sizes, last_ns, expected, kMostEventMarks);
-  const int64_t page_bytes = database.integer("SELECT min(page_bytes) FROM _processes").value_or(1);
-  const uint32_t* owner_of_group = owners.of_item.data();
-  for (const Events& table : tables) {
-    table.for_each([&](const Event& event) {
-      const uint32_t owner = owner_of_group[event.group];
-      const int64_t offset = event.address - addresses[owner];
-      const int64_t low = std::max<int64_t>(std::min(offset, sizes[owner] - 1), 0);
-      const int64_t high =
-          std::clamp(offset + (event.bytes > 0 ? event.bytes : page_bytes), low, sizes[owner]);
-      bins.add({owner, event.start_ns, event.start_ns + event.duration_ns, low, high, 1, event.bytes});
-    });
-    owner_of_group += table.groups().size();
-  }
-  return layer_json(owners, std::move(bins));
+  const int64_t page_bytes = clamped(database.integer("SELECT min(page_bytes) FROM processes").value_or(1));
+  Progress progress("Reading events", expected);
+  int64_t done = 0;
+  const auto draw = [&](size_t item, int64_t start_ns, int64_t duration_ns, int64_t address, int64_t bytes) {
+    const uint32_t series = table.of_item[item];
+    const int64_t offset = address - addresses[series];
+    const int64_t low = std::max<int64_t>(std::min(offset, sizes[series] - 1), 0);
+    const int64_t high = std::clamp(offset + (bytes > 0 ? bytes : page_bytes), low, sizes[series]);
+    bins.add({series, start_ns, start_ns + duration_ns, low, high, 1, bytes});
+    progress.update(++done);
+  };
+  profile::for_each_fault(database, transfers, [&](size_t position, const profile::StoredFault& fault) {
+    draw(items_of[position].faults, fault.time_ns, 0, fault.address, 0);
+  });
+  profile::for_each_migration(
+      database, transfers, [&](size_t position, const profile::StoredMigration& move) {
+        const Items& own = items_of[position];
+        draw(move.cause() == record::MigrationCause::speculation ? own.speculation : own.moves, move.start_ns,
+             move.duration_ns, move.address, move.bytes);
+      });
+  return layer_json(table, std::move(bins));
 }
 
-std::string spans_json(const store::Database& database, const Listed& listed, Lanes& lanes) {
-  std::vector<Owner> items;
+Json Drawing::spans() {
+  std::vector<Series> items;
   std::vector<std::pair<int64_t, int64_t>> times;
   int64_t last_ns = 0;
-  for (store::Statement row = database.prepare(report_file("html/data/spans.sql")); row.step();) {
-    const bool launch = !row.is_null(6);
-    const int64_t lane =
-        launch ? lanes.of_stream(row.integer(3)) : lanes.of_thread(row.integer(2), row.integer(4));
-    items.push_back({row.integer(0), row.integer(1), 0, lane,
-                     if_listed(launch ? listed.kernels : listed.range_names, row.integer(5)),
-                     if_listed(listed.launch_sites, row.integer(9)), row.integer(6)});
-    const int64_t start_ns = tamed(row.integer(7));
-    times.emplace_back(start_ns, std::max(start_ns, tamed(row.integer(8))));
-    last_ns = std::max(last_ns, start_ns);
+  const auto add = [&](const Series& series, int64_t start_ns, int64_t end_ns) {
+    items.push_back(series);
+    times.emplace_back(clamped(start_ns), clamped(std::max(start_ns, end_ns)));
+    last_ns = std::max(last_ns, times.back().first);
+  };
+  // A launch with no times is drawn from its call.
+  for (const profile::StoredLaunch& launch : profile::all_launches(database)) {
+    if (launch.rejected) continue;
+    add({word_position(word(launch.kind)), !launch.end_ns, 0, lanes.of_stream(launch.stream_id),
+         if_listed(listed.kernels, launch.name_id), if_listed(listed.launch_sites, launch.site_id),
+         launch.id.value},
+        launch.start_ns.value_or(launch.call_ns),
+        launch.end_ns.value_or(launch.done_ns.value_or(launch.call_ns)));
   }
-  const Owners owners(items, kMostSpanMarks / 2);
-  Bins bins(std::vector<int64_t>(owners.distinct.size()), last_ns, std::ssize(items), kMostSpanMarks);
-  for (size_t index = 0; index < items.size(); ++index) {
-    bins.add({owners.of_item[index], times[index].first, times[index].second, 0, 0, 1, 0});
+  struct ThreadBar {
+    ProcessId process_id;
+    RangeId first_id;
+    int64_t thread_id = 0, start_ns = 0, end_ns = 0, depth = 0;
+    UVMPROF_COLUMNS(process_id, first_id, thread_id, start_ns, end_ns, depth)
+  };
+  constexpr std::string_view kWaits =
+      "SELECT *, NULL AS first_id, call_ns AS start_ns, return_ns AS end_ns, 0 AS depth FROM "
+      "synchronizations";
+  for (const auto& [kind, sql] :
+       {std::pair{"wait", kWaits}, {"range", report_file("html/data/range_bars.sql")}}) {
+    for (const ThreadBar& bar : store::rows<ThreadBar>(database, sql)) {
+      add({word_position(kind), bar.depth, 0, lanes.of_thread(bar.process_id, bar.thread_id),
+           if_listed(listed.ranges, bar.first_id)},
+          bar.start_ns, bar.end_ns);
+    }
   }
-  return layer_json(owners, std::move(bins));
+  const SeriesTable table(items, kMostSpanMarks / 2);
+  Bins bins(std::vector<int64_t>(table.distinct.size()), last_ns, std::ssize(items), kMostSpanMarks);
+  for (size_t index = 0; index < items.size(); ++index)
+    bins.add({table.of_item[index], times[index].first, times[index].second, 0, 0, 1, 0});
+  return layer_json(table, std::move(bins));
 }
 
 // Live managed bytes over all processes, as packed pairs of time and level. Each step of time keeps its
@@ -195,7 +268,7 @@ std::string packed_live_bytes(const store::Database& database) {
   std::vector<Level> levels;
   for (const auto& [process, changes] : managed_changes(database))
     levels.insert(levels.end(), changes.begin(), changes.end());
-  accumulate(levels);
+  levels = accumulated(std::move(levels));
   std::string packed;
   for (auto first = levels.begin(); first != levels.end();) {
     const int64_t step_end_ns = first->time_ns + levels.back().time_ns / kSteps;
@@ -211,12 +284,14 @@ std::string packed_live_bytes(const store::Database& database) {
 
 }  // namespace
 
-std::string drawing_members(const store::Database& database, const Listed& listed) {
-  Lanes lanes(database);
-  const std::string events = events_json(database, listed, lanes);
-  const std::string spans = spans_json(database, listed, lanes);
-  return fmt::format(R"("events":{},"spans":{},"lanes":{},"live":"{}")", events, spans, lanes.json(),
-                     packed_live_bytes(database));
+void add_drawing(const store::Database& database, const Listed& listed, Json& page) {
+  Drawing drawing{database, listed};
+  page["events"] = drawing.events();
+  page["spans"] = drawing.spans();
+  page["lanes"] = drawing.lanes.json();
+  page["words"] = drawing.words;
+  page["traits"] = kTraitNames;
+  page["live"] = packed_live_bytes(database);
 }
 
 }  // namespace uvmprof::report::html

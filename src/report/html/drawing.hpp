@@ -1,29 +1,22 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
+#include <nlohmann/json_fwd.hpp>
 #include <set>
-#include <string>
 
+#include "profile/vocabulary.hpp"
 #include "store/database.hpp"
 
 namespace uvmprof::report::html {
 
-struct Extent {
-  int64_t address;
-  int64_t bytes;
-};
-
 // What the page lists by name. Anything else is drawn without one.
 struct Listed {
-  std::map<int64_t, Extent> allocations;
-  std::set<int64_t> kernels;  // ids of names
-  std::set<int64_t> host_sites;
-  std::set<int64_t> launch_sites;
-  std::set<int64_t> range_names;
+  std::set<AllocationId> allocations;
+  std::set<NameId> kernels;
+  std::set<SiteId> host_sites, launch_sites;
+  std::set<RangeId> ranges;  // the first of each name
 };
 
-// The JSON members that the timeline and the maps are drawn from: lanes, events, spans and live.
-std::string drawing_members(const store::Database& database, const Listed& listed);
+// Adds the members that the timeline and the maps are drawn from: events, spans, lanes, words and live.
+void add_drawing(const store::Database& database, const Listed& listed, nlohmann::ordered_json& page);
 
 }  // namespace uvmprof::report::html

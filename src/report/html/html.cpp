@@ -1,10 +1,15 @@
 // Users' text reaches the page only inside one JSON block, and the script only ever sets it as text.
 #include "report/html/html.hpp"
 
+#include <nlohmann/json.hpp>
+
+#include "base/overloaded.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "profile/clamped.hpp"
+#include "profile/files.hpp"
+#include "profile/trust.hpp"
 #include "report/escape.hpp"
-#include "report/events/events.hpp"
 #include "report/files.hpp"
 #include "report/html/drawing.hpp"
 #include "report/html/sources.hpp"
@@ -14,7 +19,7 @@
 namespace uvmprof::report {
 namespace {
 
-using namespace html;
+using Json = nlohmann::ordered_json;
 
 constexpr size_t kLongestName = 300;
 constexpr size_t kLongestProse = 4000;
@@ -30,90 +35,85 @@ std::string shown_text(std::string_view text, size_t longest) {
   return shown;
 }
 
-class PageData {
- public:
-  PageData(const store::Database& database, std::FILE* stream) : database_(database), stream_(stream) {}
-
-  void write(const std::optional<std::string>& source_root) {
-    Listed listed;
-    const auto ids_into = [](std::set<int64_t>& ids) {
-      return [&ids](const store::Statement& row) { ids.insert(row.integer(0)); };
-    };
-    put(stream_, "{");
-    write_overview();
-    for (const char* name : {"facts", "failures", "findings", "remainders"})
-      write_rows(name, [](const store::Statement&) {});
-    write_rows("kernels", ids_into(listed.kernels));
-    write_rows("lines", ids_into(listed.host_sites));
-    write_rows("launch_sites", ids_into(listed.launch_sites));
-    write_rows("ranges", ids_into(listed.range_names));
-    write_rows("allocations", [&](const store::Statement& row) {
-      listed.allocations[row.integer(0)] = {tamed(row.integer(row.column("address"))),
-                                            tamed(row.integer(row.column("bytes")))};
-    });
-    write_sources(source_root);
-    put(stream_, drawing_members(database_, listed) + "}");
+Json overview_json(const store::Database& database) {
+  Json remarks = Json::array();
+  for (const auto& [topic, text, style] : overview(database)) {
+    const char* tone = style == Style::good      ? "good"
+                       : style == Style::warning ? "warning"
+                       : style == Style::bad     ? "bad"
+                                                 : "plain";
+    remarks.push_back({{"topic", topic}, {"text", shown_text(text, kLongestProse)}, {"tone", tone}});
   }
+  return remarks;
+}
 
- private:
-  void write_overview() {
-    put(stream_, "\"overview\":");
-    TableWriter table(Terminal(stream_), Format::json, {{"topic"}, {"text"}, {"tone"}});
-    for (const auto& [topic, text, style] : overview(database_)) {
-      const char* tone = style == Style::good      ? "good"
-                         : style == Style::warning ? "warning"
-                         : style == Style::bad     ? "bad"
-                                                   : "plain";
-      table.add({topic, shown_text(text, kLongestProse), tone});
+// An object for each row of a query. The lines that its rows name are added to `named_lines`.
+Json rows_json(store::Statement rows, size_t longest_text, html::LinesByFile& named_lines) {
+  Json objects = Json::array();
+  while (rows.step()) {
+    Json& object = objects.emplace_back();
+    for (int column = 0; const Cell& cell : current_row(rows)) {
+      const std::string name(rows.column_name(column++));
+      const auto text_json = [&](const std::string& text) -> Json {
+        if (name == "file") named_lines[text].insert(profile::clamped(rows.integer(rows.column("line"))));
+        return shown_text(name == "short_name" ? short_name(text) : text,
+                          name == "file" ? kLongestName : longest_text);
+      };
+      object[name] =
+          std::visit(Overloaded{text_json, [](int64_t value) { return Json(value); },
+                                [](double value) { return Json(value); }, [](auto) { return Json(); }},
+                     cell);
     }
-    table.finish();
   }
+  return objects;
+}
 
-  // One member, from the query of that name. A `line` column follows each `file`.
-  template <typename Visit>
-  void write_rows(std::string_view name, Visit visit) {
-    store::Statement rows = database_.prepare(report_file(fmt::format("html/data/{}.sql", name)));
-    std::vector<Column> columns;
-    for (int column = 0; column < rows.columns(); ++column)
-      columns.push_back({std::string(rows.column_name(column))});
-    put(stream_, fmt::format(",\"{}\":", name));
-    TableWriter table(Terminal(stream_), Format::json, columns);
-    const size_t longest = name == "findings" || name == "failures" ? kLongestProse : kLongestName;
-    while (rows.step()) {
-      visit(rows);
-      Row row = current_row(rows);
-      for (int column = 0; column < rows.columns(); ++column) {
-        auto* text = std::get_if<std::string>(&row[column]);
-        if (text == nullptr) continue;
-        const bool file = columns[column].name == "file";
-        if (file) places_[*text].insert(tamed(rows.integer(column + 1)));
-        *text = shown_text(columns[column].name == "short_name" ? short_name(*text) : *text,
-                           file ? kLongestName : longest);
-      }
-      table.add(row);
-    }
-    table.finish();
+// A file whose lines would make the page too large is left out.
+Json sources_json(const std::map<std::string, html::SourceText>& sources) {
+  size_t room_bytes = 1'500'000;
+  Json files = Json::array();
+  for (const auto& [file, text] : sources) {
+    std::map<std::string, std::string> lines;
+    for (const auto& [number, line] : text) lines[std::to_string(number)] = line;
+    const size_t bytes = inert_json(lines).size();
+    if (bytes > room_bytes) continue;
+    room_bytes -= bytes;
+    files.push_back(Json::array({shown_text(file, kLongestName), lines}));
   }
+  return files;
+}
 
-  // A file whose lines would make the page too large is left out.
-  void write_sources(const std::optional<std::string>& root) {
-    constexpr size_t kMostSourceBytes = 1'500'000;
-    std::string json;
-    for (const auto& [file, lines] : source_lines(database_, places_, root)) {
-      std::string members;
-      for (const auto& [number, text] : lines)
-        members += fmt::format("{}\"{}\":{}", members.empty() ? "" : ",", number, json_string(text));
-      if (json.size() + members.size() > kMostSourceBytes) continue;
-      json += fmt::format("{}[{},{{{}}}]", json.empty() ? "" : ",",
-                          json_string(shown_text(file, kLongestName)), members);
-    }
-    put(stream_, ",\"sources\":[" + json + "],");
+template <typename RowId>
+std::set<RowId> ids_of(const Json& rows) {
+  std::set<RowId> ids;
+  for (const Json& row : rows) {
+    if (row["id"].is_number()) ids.emplace(row["id"].get<int64_t>());
   }
+  return ids;
+}
 
-  const store::Database& database_;
-  std::FILE* stream_;
-  Places places_;
-};
+Json page_json(const store::Database& database, const std::optional<std::string>& source_root) {
+  Json page{{"overview", overview_json(database)}};
+  html::LinesByFile named_lines;
+  const auto add = [&](const std::string& name, size_t longest_text) {
+    page[name] =
+        rows_json(database.prepare(report_file("html/data/" + name + ".sql")), longest_text, named_lines);
+  };
+  for (const char* name : {"failures", "findings"}) add(name, kLongestProse);
+  for (const char* name : {"facts", "remainders", "lines", "launch_sites", "ranges", "allocations"})
+    add(name, kLongestName);
+  page["kernels"] =
+      rows_json(database.prepare(profile_file("sql/kernel_totals.sql")), kLongestName, named_lines);
+  if (profile::Trust(database).lacks_processes()) page["facts"][0]["complete"] = 0;
+  page["sources"] = sources_json(html::source_lines(database, named_lines, source_root));
+
+  html::add_drawing(
+      database,
+      {ids_of<AllocationId>(page["allocations"]), ids_of<NameId>(page["kernels"]),
+       ids_of<SiteId>(page["lines"]), ids_of<SiteId>(page["launch_sites"]), ids_of<RangeId>(page["ranges"])},
+      page);
+  return page;
+}
 
 }  // namespace
 
@@ -128,7 +128,7 @@ void write_html(const store::Database& database, const std::optional<std::string
   copy_until("/* style */");
   put(stream, report_file("html/page/style.css"));
   copy_until("/* data */");
-  PageData(database, stream).write(source_root);
+  put(stream, inert_json(page_json(database, source_root)));
   copy_until("/* script */");
   for (const EmbeddedFile& file : report_files()) {
     if (file.name.ends_with(".js")) put(stream, file.text);

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
+#include "store/rows.hpp"
 
 namespace uvmprof::report::html {
 namespace {
@@ -59,7 +60,7 @@ bool agrees(const SourceText& stored, const SourceText& read) {
 
 }  // namespace
 
-std::map<std::string, SourceText> source_lines(const store::Database& database, const Places& places,
+std::map<std::string, SourceText> source_lines(const store::Database& database, const LinesByFile& places,
                                                const std::optional<std::string>& root) {
   std::error_code error;
   const fs::path folder = root ? fs::canonical(*root, error) : fs::path();
@@ -67,13 +68,18 @@ std::map<std::string, SourceText> source_lines(const store::Database& database, 
     throw Error(*root + " is not a folder", "Give --source-root the folder that holds the sources.");
 
   std::map<std::string, SourceText> sources;
-  store::Statement stored = database.prepare(
-      "SELECT line, text FROM _source_lines WHERE file = ?1 AND line BETWEEN ?2 - ?3 AND ?2 + ?3");
+  struct StoredLine {
+    int64_t line = 0;
+    std::string text;
+    UVMPROF_COLUMNS(line, text)
+  };
+  store::Query<StoredLine> stored(
+      database, "SELECT * FROM source_lines WHERE file = ?1 AND line BETWEEN ?2 - ?3 AND ?2 + ?3");
   for (const auto& [file, lines] : places) {
     SourceText& text = sources[file];
     for (const int64_t line : lines) {
-      for (stored.bind(file, line, kLinesAround); stored.step();)
-        text[stored.integer(0)] = stored.text(1).substr(0, kLongestLine);
+      for (const StoredLine& row : stored.bind(file, line, kLinesAround))
+        text[row.line] = row.text.substr(0, kLongestLine);
     }
     if (const std::optional<fs::path> path =
             root && file.size() < kLongestPath ? find_under(folder, file) : std::nullopt) {

@@ -10,12 +10,12 @@
 
 namespace uvmprof::report::html {
 
-using Places = std::map<std::string, std::set<int64_t>>;  // lines, by file
-using SourceText = std::map<int64_t, std::string>;        // by line
+using LinesByFile = std::map<std::string, std::set<int64_t>>;
+using SourceText = std::map<int64_t, std::string>;  // by line
 
 // The lines around each place. They come from the profile, and from files only if `root` is given: then
 // only from regular files inside it, links resolved, that are not hidden and still match the stored lines.
-std::map<std::string, SourceText> source_lines(const store::Database& database, const Places& places,
+std::map<std::string, SourceText> source_lines(const store::Database& database, const LinesByFile& places,
                                                const std::optional<std::string>& root);
 
 }  // namespace uvmprof::report::html

@@ -155,7 +155,7 @@ void TraceWriter::event(uint32_t type, Track track, const TraceEvent& event) {
       if (value == 0) continue;
       const size_t entry = open(track_event::kAnnotations);
       number(annotation::kNameIid, static_cast<uint64_t>(argument));
-      number(argument == Argument::address ? annotation::kPointer : annotation::kInteger, value);
+      number(argument == ArgumentName::address ? annotation::kPointer : annotation::kInteger, value);
       close(entry);
     }
     for (const uint64_t flow : event.flows_out) fixed(track_event::kFlows, flow);

@@ -15,12 +15,12 @@ using Track = uint64_t;
 using Name = uint64_t;  // interned
 
 // The names of events' arguments.
-enum class Argument : uint8_t { id = 1, address, bytes, allocation_id, launch_id, iteration };
+enum class ArgumentName : uint8_t { id = 1, address, bytes, allocation_id, launch_id, iteration };
 
 struct TraceEvent {
   Name name;
   int64_t time_ns;
-  std::span<const std::pair<Argument, int64_t>> arguments;  // those that are 0 are left out
+  std::span<const std::pair<ArgumentName, int64_t>> arguments;  // those that are 0 are left out
   std::span<const uint64_t> flows_out;
   uint64_t flow_in = 0;
 };

@@ -5,7 +5,8 @@ SELECT iif(attribution = 'linked', coalesce(name, iif(count(*) = 1, '#' || alloc
        sum(gpu_faults) AS gpu_faults, sum(cpu_faults) AS cpu_faults, sum(migrated_bytes) AS migrated_bytes,
        attribution
 FROM totals
-WHERE grouping = (SELECT iif(max(position) > 5000, 'site', 'allocation') FROM _totals WHERE grouping = 'allocation')
+WHERE grouping = iif(EXISTS (SELECT 1 FROM totals WHERE grouping = 'allocation' AND position > 5000),
+                     'site', 'allocation')
   AND (paging_ns > 0 OR gpu_faults > 0 OR cpu_faults > 0 OR migrated_bytes > 0)
 GROUP BY attribution, name, coalesce(place, allocation_id)
 ORDER BY paging_ns DESC, migrated_bytes DESC, min(position)

@@ -1,7 +1,6 @@
 SELECT (SELECT command FROM runs) AS command,
-       (SELECT min(complete) FROM _totals WHERE grouping = 'process')
-         AND NOT EXISTS (SELECT 1 FROM doubts WHERE process_id IS NULL AND effect IN ('lost', 'unproven')) AS complete,
-       (SELECT count(*) FROM coverage WHERE event_kind = 'migration' AND state <> 'not_recorded') > 0 AS has_migrations,
-       (SELECT count(*) FROM _totals WHERE grouping = 'site' AND attribution = 'sampled') > 0 AS sampled,
+       (SELECT min(complete) FROM totals WHERE grouping = 'process') AS complete,
+       EXISTS (SELECT 1 FROM coverage WHERE event_kind = 'migration' AND state <> 'not_recorded') AS has_migrations,
+       EXISTS (SELECT 1 FROM totals WHERE grouping = 'site' AND attribution = 'sampled') AS sampled,
        (SELECT count(*) FROM distinct_findings) AS findings,
-       (SELECT sum(allocations) FROM _totals WHERE grouping = 'process') AS allocations
+       (SELECT sum(allocations) FROM totals WHERE grouping = 'process') AS allocations

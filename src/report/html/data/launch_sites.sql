@@ -1,1 +1,1 @@
-SELECT id, file, line FROM _sites WHERE id IN (SELECT site_id FROM _launch_shapes) LIMIT 300
+SELECT id, file, line FROM sites WHERE id IN (SELECT site_id FROM launches) LIMIT 300

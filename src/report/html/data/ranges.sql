@@ -1,1 +1,2 @@
-SELECT id, name FROM _names WHERE id IN (SELECT name_id FROM _ranges) LIMIT 300
+-- The first range of each name stands for all of them.
+SELECT min(id) AS id, name FROM ranges WHERE name NOT NULL GROUP BY name ORDER BY 1 LIMIT 300

@@ -5,15 +5,32 @@ const facts = data.facts[0];
 
 const [CPU_FAULT, GPU_FAULT, TO_GPU, TO_HOST, SIDEWAYS, KERNEL, COPY, PREFETCH, WAIT, RANGE] =
   Array(10).keys();
-const CAUSES = [
-  "unknown cause",
-  "fault",
-  "driver's speculation",
-  "prefetch call",
-  "eviction",
-  "access counters",
-];
-const TRAITS = ["kind", "detail", "allocation", "lane", "name", "site", "launch"];
+// By the words of the views, which the data lists in `words`.
+const KINDS = {
+  cpu_fault: CPU_FAULT,
+  gpu_fault: GPU_FAULT,
+  host_to_device: TO_GPU,
+  device_to_host: TO_HOST,
+  device_to_device: SIDEWAYS,
+  host_to_host: SIDEWAYS,
+  kernel: KERNEL,
+  graph: KERNEL,
+  memcpy: COPY,
+  memset: COPY,
+  prefetch: PREFETCH,
+  wait: WAIT,
+  range: RANGE,
+};
+const CAUSES = {
+  unknown: "unknown cause",
+  gpu_fault: "fault",
+  cpu_fault: "fault",
+  unseen_fault: "fault",
+  speculation: "driver's speculation",
+  prefetch_call: "prefetch call",
+  eviction: "eviction",
+  access_counters: "access counters",
+};
 
 // Reads the numbers of pack() in bins.cpp, and makes an item of each `width` of them.
 function unpack(text, width, make) {
@@ -37,29 +54,22 @@ function unpack(text, width, make) {
   return items;
 }
 
-// A mark is one event, or the bounding box of several. Its owner has their links, and gets their sums.
+// A mark is one event, or the bounding box of several. Its series has their links, and gets their sums.
 function unpackLayer(layer) {
-  const owners = unpack(layer.owners, TRAITS.length, (n) => ({
-    kind: n[0],
-    detail: n[1],
-    allocation: n[2],
-    lane: n[3],
-    name: n[4],
-    site: n[5],
-    launch: n[6],
-    events: 0,
-    bytes: 0,
-    selected: true,
-  }));
+  const allSeries = unpack(layer.series, data.traits.length, (n) => {
+    const traits = Object.fromEntries(data.traits.map((trait, at) => [trait, n[at]]));
+    const word = data.words[traits.kind];
+    return { ...traits, word, kind: KINDS[word], events: 0, bytes: 0, selected: true };
+  });
   let start = 0;
   const marks = unpack(layer.marks, 7, (n) => {
-    const owner = owners[n[0]];
+    const series = allSeries[n[0]];
     start += n[1];
-    owner.events += n[5];
-    owner.bytes += n[6];
-    return { owner, start, end: start + n[2], low: n[3], high: n[3] + n[4], events: n[5], bytes: n[6] };
+    series.events += n[5];
+    series.bytes += n[6];
+    return { series, start, end: start + n[2], low: n[3], high: n[3] + n[4], events: n[5], bytes: n[6] };
   });
-  return { owners, marks, exact: layer.exact, knows: (trait) => TRAITS.indexOf(trait) < layer.traits };
+  return { allSeries, marks, exact: layer.exact, knows: (trait) => data.traits.indexOf(trait) < layer.traits };
 }
 
 function grouped(items, keyOf) {
@@ -74,7 +84,7 @@ function grouped(items, keyOf) {
 const byId = (rows) => new Map(rows.map((row) => [row.id, row]));
 const events = unpackLayer(data.events);
 const spans = unpackLayer(data.spans);
-const launches = spans.marks.filter((mark) => mark.owner.kind < WAIT);
+const launches = spans.marks.filter((mark) => mark.series.kind < WAIT);
 const liveBytes = unpack(data.live, 2, ([time, bytes]) => ({ time, bytes }));
 const allocations = byId(data.allocations);
 const kernels = byId(data.kernels);

@@ -51,25 +51,25 @@ function panned({ start, end }, share) {
   return [start + (end - start) * share, end + (end - start) * share];
 }
 
-function matches(owner, ignoredTrait) {
-  for (const [trait, id] of filter) if (trait !== ignoredTrait && owner[trait] !== id) return false;
+function matches(series, ignoredTrait) {
+  for (const [trait, id] of filter) if (trait !== ignoredTrait && series[trait] !== id) return false;
   return true;
 }
 
 function applyFilter() {
   const involved = { launch: new Set(), name: new Set() };
-  for (const owner of events.owners) {
-    owner.selected = matches(owner);
-    if (owner.selected) for (const trait in involved) involved[trait].add(owner[trait]);
+  for (const series of events.allSeries) {
+    series.selected = matches(series);
+    if (series.selected) for (const trait in involved) involved[trait].add(series[trait]);
   }
   // A launch stays lit if it was chosen, or has a part in the chosen buffer's or line's paging.
   const link = events.knows("launch") && spans.knows("launch") ? "launch" : "name";
   const byPaging = filter.has("allocation") || filter.has("site");
-  for (const owner of spans.owners) {
+  for (const series of spans.allSeries) {
     const chosen = ["launch", "name"].every(
-      (trait) => !filter.has(trait) || owner[trait] === filter.get(trait),
+      (trait) => !filter.has(trait) || series[trait] === filter.get(trait),
     );
-    owner.selected = owner.kind >= WAIT || (chosen && (!byPaging || involved[link].has(owner[link])));
+    series.selected = series.kind >= WAIT || (chosen && (!byPaging || involved[link].has(series[link])));
   }
   for (const listener of filterListeners) listener();
   redraw();
@@ -85,9 +85,9 @@ function toggle(trait, id) {
 }
 
 // Where launches were too many to keep apart, a launch stands for its kernel.
-function toggleLaunch(owner) {
-  if (owner.launch && events.knows("launch") && spans.knows("launch")) toggle("launch", owner.launch);
-  else toggle("name", owner.name);
+function toggleLaunch(series) {
+  if (series.launch && events.knows("launch") && spans.knows("launch")) toggle("launch", series.launch);
+  else toggle("name", series.name);
 }
 
 function clearFilter() {
@@ -105,5 +105,5 @@ function stepLaunch(direction) {
   }
   filter.delete("launch");
   filter.delete("name");
-  toggleLaunch(launch.owner);
+  toggleLaunch(launch.series);
 }

@@ -19,7 +19,7 @@ function barsRow(marks, height) {
     paint(plot, top) {
       const { context } = plot;
       for (const mark of marks.filter(visible)) {
-        const { kind, detail, selected } = mark.owner;
+        const { kind, detail, selected } = mark.series;
         const [left, width] = plot.pixels(mark.start, mark.end, 1.5);
         const untimed = kind < WAIT && detail === 1;
         context.globalAlpha = selected ? 1 : 0.2;
@@ -27,7 +27,7 @@ function barsRow(marks, height) {
         if (untimed) context.strokeRect(left + 0.5, top + 2.5, Math.max(width - 1, 4), height - 4);
         else context.fillRect(left, top + 2, width > 4 ? width - 1 : width, height - 3);
         if (width < 30) continue;
-        const text = String(spanName(mark.owner));
+        const text = String(spanName(mark.series));
         const letters = Math.floor((width - 8) / 6.5);
         const ink = kind === WAIT ? "muted" : kind === RANGE || untimed ? "ink" : "on-bar";
         label(
@@ -44,15 +44,15 @@ function barsRow(marks, height) {
       const distance = (mark) => Math.max(plot.x(mark.start) - x, x - plot.x(mark.end), 0);
       const mark = marks.reduce((best, other) => (distance(other) <= distance(best) ? other : best));
       if (distance(mark) > 5) return null;
-      const { kind, detail, launch } = mark.owner;
-      const title = `${spanName(mark.owner)}${launch ? `, launch ${launch}` : ""}${mark.events > 1 ? ` (${countText(mark.events)} times)` : ""}`;
+      const { kind, detail, launch } = mark.series;
+      const title = `${spanName(mark.series)}${launch ? `, launch ${launch}` : ""}${mark.events > 1 ? ` (${countText(mark.events)} times)` : ""}`;
       const length =
         kind < WAIT && detail === 1
           ? "Its times were not recorded. Called"
           : durationText(mark.end - mark.start);
       return {
         text: `${title}\n${length} at ${timeText(mark.start, 1000)}`,
-        choose: kind < WAIT ? () => toggleLaunch(mark.owner) : null,
+        choose: kind < WAIT ? () => toggleLaunch(mark.series) : null,
       };
     },
   };
@@ -76,7 +76,7 @@ function histogramRow(marks, title, ink, amountOf, amountText) {
           const share =
             (amountOf(mark) * (Math.min(right, cell + 1) - Math.max(left, cell))) / (right - left);
           all[cell] += share;
-          if (mark.owner.selected) chosen[cell] += share;
+          if (mark.series.selected) chosen[cell] += share;
         }
       }
       const most = Math.max(...all);
@@ -130,7 +130,7 @@ function liveRow() {
 }
 
 function timelineSections() {
-  const byKind = grouped(events.marks, (mark) => mark.owner.kind);
+  const byKind = grouped(events.marks, (mark) => mark.series.kind);
   const memory = { title: "Memory", rows: liveBytes.length > 0 ? [liveRow()] : [] };
   for (const [kind, title, ink] of [
     [TO_GPU, "to GPU", "gpu-move"],
@@ -142,11 +142,11 @@ function timelineSections() {
   }
 
   const faults = [CPU_FAULT, GPU_FAULT].map((kind) =>
-    grouped(byKind.get(kind) ?? [], (mark) => mark.owner.lane),
+    grouped(byKind.get(kind) ?? [], (mark) => mark.series.lane),
   );
-  const bars = grouped(spans.marks, (mark) => mark.owner.lane);
+  const bars = grouped(spans.marks, (mark) => mark.series.lane);
   const lanes = data.lanes.map((lane, index) => {
-    const levels = grouped(bars.get(index) ?? [], ({ owner }) => (owner.kind === RANGE ? owner.detail : 3));
+    const levels = grouped(bars.get(index) ?? [], ({ series }) => (series.kind === RANGE ? series.detail : 3));
     const rows = [0, 1, 2, 3]
       .filter((level) => levels.has(level))
       .map((level) => barsRow(levels.get(level), 20));
@@ -157,10 +157,10 @@ function timelineSections() {
       if (faults[kind].has(index))
         rows.push(histogramRow(faults[kind].get(index), title, ink, (mark) => mark.events, countText));
     }
-    return { ...lane, title: lane.owner ? `${lane.owner} ${lane.label}` : lane.label, rows };
+    return { ...lane, rows };
   });
   const order = (lane) => (lane.process || 2 ** 50) * 2 + (lane.kind === "stream" ? 1 : 0);
-  lanes.sort((a, b) => order(a) - order(b) || a.label.localeCompare(b.label, "en", { numeric: true }));
+  lanes.sort((a, b) => order(a) - order(b) || a.title.localeCompare(b.title, "en", { numeric: true }));
   return [memory, ...lanes].filter((section) => section.rows.length > 0);
 }
 

@@ -12,22 +12,26 @@ function residency(marks, rows, low, high) {
   const shares = new Float64Array(rows);
   const firstSeenLeaving = new Uint8Array(rows);
   for (const mark of marks) {
-    const { kind, detail } = mark.owner;
+    const { kind, detail, word } = mark.series;
     if (mark.start > view.end) break;
-    if (kind === SIDEWAYS || (kind <= GPU_FAULT && detail === 0)) continue;
+    if (kind <= GPU_FAULT && detail === 0) continue;
+    const wasOnGpu = kind === GPU_FAULT || word.startsWith("device_");
     const first = Math.max(Math.floor((mark.low - low) / rowBytes), 0);
     const last = Math.min(Math.ceil((mark.high - low) / rowBytes), rows) - 1;
     const density = Math.min(mark.bytes / (mark.high - mark.low), 1);
     for (let row = first; row <= last; row++) {
       if (changes[row].length === 0) {
-        shares[row] = kind === GPU_FAULT || kind === TO_HOST ? 1 : 0;
+        shares[row] = wasOnGpu ? 1 : 0;
         firstSeenLeaving[row] = kind > GPU_FAULT;
         changes[row].push([mark.start, shares[row]]);
       }
       if (kind <= GPU_FAULT) continue;
       const covered =
         Math.min(mark.high, low + (row + 1) * rowBytes) - Math.max(mark.low, low + row * rowBytes);
-      shares[row] = clamp(shares[row] + ((kind === TO_GPU ? 1 : -1) * density * covered) / rowBytes, 0, 1);
+      const part = clamp((density * covered) / rowBytes, 0, 1);
+      // A move between GPUs, or between host nodes, proves that this part of the row is on that side.
+      if (kind !== SIDEWAYS) shares[row] = clamp(shares[row] + (kind === TO_GPU ? part : -part), 0, 1);
+      else shares[row] = wasOnGpu ? Math.max(shares[row], part) : Math.min(shares[row], 1 - part);
       changes[row].push([mark.end, shares[row]]);
     }
   }

@@ -8,7 +8,7 @@ const LAYERS = [
   { kind: CPU_FAULT, title: "CPU fault", ink: "host" },
 ];
 const FEW_FAULTS = 1500;
-const marksByAllocation = grouped(events.marks, (mark) => mark.owner.allocation);
+const marksByAllocation = grouped(events.marks, (mark) => mark.series.allocation);
 
 // With room to spare, CPU faults are crosses and GPU faults dots.
 function drawFault(context, kind, x, y) {
@@ -26,19 +26,18 @@ function drawFault(context, kind, x, y) {
 }
 
 function markText(mark) {
-  const { kind, detail, name, site, launch } = mark.owner;
+  const { kind, detail, name, site, launch } = mark.series;
   const { title } = LAYERS.find((layer) => layer.kind === kind);
+  const cause = kind > GPU_FAULT && data.words[detail];
   const lines = [
     kind <= GPU_FAULT
       ? counted(mark.events, title) + (detail ? ", first touch" : "")
-      : `${bytesText(mark.bytes)} ${title} (${CAUSES[detail]})`,
+      : `${bytesText(mark.bytes)} ${title} (${CAUSES[cause]})`,
     `at ${timeText(mark.start, 1000)}, offsets 0x${mark.low.toString(16)} to 0x${mark.high.toString(16)}`,
   ];
   if (site) lines.push(`from ${lineName(hostLines.get(site))}`);
-  if (name)
-    lines.push(
-      `${kind === CPU_FAULT || (site && detail !== 3) ? "taken earlier by" : "by"} ${kernelName(name)}${launch ? `, launch ${launch}` : ""}`,
-    );
+  const by = kind === CPU_FAULT || cause === "cpu_fault" ? "taken earlier by" : "by";
+  if (name) lines.push(`${by} ${kernelName(name)}${launch ? `, launch ${launch}` : ""}`);
   return lines.join("\n");
 }
 
@@ -134,8 +133,8 @@ class AddressMap {
   paintMarks(plot) {
     const { context } = plot;
     const inView = (mark) => visible(mark) && mark.high >= this.offsets.start && mark.low <= this.offsets.end;
-    this.shown = this.marks.filter((mark) => inView(mark) && !hiddenLayers.has(mark.owner.kind));
-    const byKind = grouped(this.shown, (mark) => mark.owner.kind);
+    this.shown = this.marks.filter((mark) => inView(mark) && !hiddenLayers.has(mark.series.kind));
+    const byKind = grouped(this.shown, (mark) => mark.series.kind);
     for (const { kind, ink } of LAYERS) {
       const marks = byKind.get(kind) ?? [];
       const few = kind <= GPU_FAULT && marks.reduce((sum, mark) => sum + mark.events, 0) < FEW_FAULTS;
@@ -148,7 +147,7 @@ class AddressMap {
         const solid =
           kind <= GPU_FAULT ? mark.events / (width * height) : mark.bytes / (mark.high - mark.low);
         const single = few && (mark.events === 1 || width * height < 9);
-        context.globalAlpha = (mark.owner.selected ? 1 : 0.08) * (single ? 1 : clamp(solid, 0.25, 1));
+        context.globalAlpha = (mark.series.selected ? 1 : 0.08) * (single ? 1 : clamp(solid, 0.25, 1));
         if (single) drawFault(context, kind, left, clamp(top + height / 2, 3, this.rows - 3));
         else context.fillRect(left, top, width, height);
       }
@@ -165,10 +164,10 @@ class AddressMap {
       if (distance < least) [nearest, least] = [mark, distance];
     }
     if (!nearest) return null;
-    const { owner } = nearest;
+    const { series } = nearest;
     return {
       text: markText(nearest),
-      choose: () => (owner.site ? toggle("site", owner.site) : toggleLaunch(owner)),
+      choose: () => (series.site ? toggle("site", series.site) : toggleLaunch(series)),
     };
   }
 }
@@ -204,7 +203,7 @@ function mapCard(allocation) {
 
 function showMaps() {
   const active = new Set(
-    events.owners.filter((owner) => owner.selected && owner.events > 0).map((owner) => owner.allocation),
+    events.allSeries.filter((series) => series.selected && series.events > 0).map((series) => series.allocation),
   );
   const candidates = data.allocations.filter(({ id }) => active.has(id));
   for (const { plot } of mapCards.values()) plots.delete(plot);
@@ -224,7 +223,7 @@ function showMaps() {
 }
 
 function showLegend() {
-  const kinds = new Set(events.owners.map((owner) => owner.kind));
+  const kinds = new Set(events.allSeries.map((series) => series.kind));
   const swatches = LAYERS.filter(({ kind }) => kinds.has(kind)).map(({ kind, title, ink }) => [
     kind,
     title,

@@ -31,22 +31,22 @@ const TABLES = [
 
 // A table's rows with the figures of only those events that the other filters pick.
 function filteredRows({ trait, rows }) {
-  const owners = grouped(
-    events.owners.filter((owner) => matches(owner, trait)),
-    (owner) => owner[trait],
+  const allSeries = grouped(
+    events.allSeries.filter((series) => matches(series, trait)),
+    (series) => series[trait],
   );
   return rows
-    .filter(({ id }) => owners.has(id) || filter.get(trait) === id)
+    .filter(({ id }) => allSeries.has(id) || filter.get(trait) === id)
     .map((row) => {
       const sum = (amountOf) =>
-        (owners.get(row.id) ?? []).reduce((total, owner) => total + amountOf(owner), 0) ||
+        (allSeries.get(row.id) ?? []).reduce((total, series) => total + amountOf(series), 0) ||
         (facts.complete ? 0 : null);
-      const faults = (kind) => sum((owner) => (owner.kind === kind ? owner.events : 0));
+      const faults = (kind) => sum((series) => (series.kind === kind ? series.events : 0));
       return {
         ...row,
         gpu_faults: faults(GPU_FAULT),
         cpu_faults: faults(CPU_FAULT),
-        migrated_bytes: sum((owner) => owner.bytes),
+        migrated_bytes: sum((series) => series.bytes),
       };
     })
     .sort((a, b) => b.migrated_bytes - a.migrated_bytes);
@@ -128,8 +128,8 @@ function chosen(trait, id) {
       about: hostLines.get(id).short_name,
       place: hostLines.get(id),
     };
-  const launch = trait === "launch" && launches.find(({ owner }) => owner.launch === id);
-  const kernel = kernels.get(trait === "name" ? id : launch?.owner.name) ?? {};
+  const launch = trait === "launch" && launches.find(({ series }) => series.launch === id);
+  const kernel = kernels.get(trait === "name" ? id : launch?.series.name) ?? {};
   if (trait === "name")
     return {
       title: `kernel ${kernel.short_name}`,
@@ -139,7 +139,7 @@ function chosen(trait, id) {
   return {
     title: `launch ${id} of ${kernel.short_name ?? "a kernel"}`,
     about: kernel.name,
-    place: launchSites.get(launch?.owner.site) ?? {},
+    place: launchSites.get(launch?.series.site) ?? {},
   };
 }
 

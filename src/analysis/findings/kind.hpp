@@ -1,0 +1,113 @@
+// A kind of finding: a rule, its fix and its words. Each is one file in kinds/, which CMake lists.
+//
+// Every kind looks at every buffer, in their order, and claims the moves that it explains, so that no cost is
+// counted twice. The issues that one edit would cure are then folded into a finding.
+#pragma once
+
+#include <span>
+#include <utility>
+
+#include "analysis/findings/round_trips.hpp"
+#include "profile/fix.hpp"
+
+namespace uvmprof::analysis::findings {
+
+using profile::Fix;
+using profile::FixAction;
+using profile::FixAnchor;
+
+struct Kind;
+struct Subject;
+
+struct MoveSum {
+  int64_t moves = 0;
+  int64_t faults = 0;
+  int64_t bytes = 0;
+  int64_t cost_ns = 0;
+  Certainty certainty = Certainty::no_faults;
+  Range addresses;
+  Move worst;  // the costliest
+
+  void add(const Move& move) {
+    add({1, move.faults, move.bytes, move.cost_ns, move.certainty, move.addresses, move});
+  }
+  void add(const MoveSum& other);
+};
+
+// One thing that is wrong with one buffer.
+struct Issue {
+  const Kind* kind = nullptr;
+  const profile::Buffer* buffer = nullptr;
+  MoveSum to_gpu;
+  MoveSum to_host;
+  int64_t cost_ns = 0;
+  int64_t round_trips = 0;
+  int64_t trip_bytes = 0;  // the distinct bytes that make them
+  bool host_only_reads = false;
+  Thrashing thrashing;
+  std::vector<AllocationId> neighbours;  // other buffers that it is about
+
+  bool is_prefetched_both_ways() const {
+    return to_gpu.worst.initiator == Initiator::prefetch_call &&
+           to_host.worst.initiator != Initiator::cpu_fault;
+  }
+};
+
+// One buffer, as the kinds look at it.
+struct Examination : Context {
+  const History& history;
+  // What no kind has claimed yet. Both are empty for a buffer that only moves because it lies near another.
+  std::optional<Issue> round_trips;
+  Moves one_way;
+  Moves trip_legs;
+  std::vector<Issue> issues;
+
+  Issue issue_of(const Moves& moves) const;
+  // Each makes an issue of the kind that is looking, unless there is nothing to claim.
+  void claim_round_trips();
+  void claim(const Moves& moves);
+  void claim_one_way(const std::function<bool(const Move&)>& is_explained);
+};
+
+// Issues of one kind and run with the same key are one finding.
+struct FoldKey {
+  SiteId allocated_at;
+  NameId name;
+  int64_t address = 0;
+  SiteId used_at;
+
+  auto operator<=>(const FoldKey&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+// The buffer's line and name, and the line that uses it.
+FoldKey by_buffer_and_user(const Context& context, const Issue& issue);
+
+struct Advice {
+  SiteId site_id;  // the line to change; the allocation's if none is given
+  std::vector<Fix> fixes;
+  bool names_the_buffer = true;
+};
+
+struct Kind {
+  std::string_view name;
+  int order;  // the lowest looks first
+  void (*detect)(Examination& buffer) = nullptr;
+  // For what shows only across buffers. It may change the issues that have round trips, or empty their
+  // `buffer`.
+  void (*regroup)(const Context& context, std::span<Issue> issues) = nullptr;
+  FoldKey (*fold_key)(const Context& context, const Issue& issue) = by_buffer_and_user;
+  bool is_shown_however_cheap = false;
+  bool moves_no_bytes = false;
+
+  Advice (*advise)(const Subject& subject);
+  // What happened. The first line stands by itself.
+  std::vector<std::string> (*describe)(const Subject& subject);
+  // The comment above a fix's code.
+  std::string (*explain)(const Subject& subject, const Fix& fix);
+  // SQL that shows the events, in which ? stands for the buffers.
+  std::string_view proof;
+};
+
+std::span<const Kind* const> all_kinds();
+
+}  // namespace uvmprof::analysis::findings

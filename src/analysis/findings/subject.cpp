@@ -1,0 +1,99 @@
+#include "analysis/findings/subject.hpp"
+
+#include "analysis/files.hpp"
+
+namespace uvmprof::analysis::findings {
+
+using namespace wording;
+
+Subject::Subject(const Context& context, const Finding& finding)
+    : Context(context),
+      finding(finding),
+      issue(finding.worst),
+      buffer(*issue.buffer),
+      up(issue.to_gpu.worst),
+      down(issue.to_host.worst),
+      launch(catalog.launch(issue.to_gpu.moves > 0 ? up.launch_id : down.launch_id)) {}
+
+Fix Subject::fix(FixAction action, FixAnchor anchor, Range range) const {
+  const bool is_prefetch = action <= FixAction::prefetch_to_host;
+  const bool names_a_gpu = action <= FixAction::keep_on_host && action != FixAction::prefetch_to_host;
+  return {.action = action,
+          .anchor = anchor,
+          .site_id = anchor <= FixAnchor::after_allocation ? buffer.site_id
+                     : anchor == FixAnchor::before_access  ? down.site_id
+                                                           : launch.site_id,
+          .allocation_id = buffer.id,
+          .range = range,
+          .device_id = !names_a_gpu      ? DeviceId()
+                       : up.to_device_id ? up.to_device_id
+                                         : launch.device_id,
+          .stream_id = is_prefetch ? launch.stream_id : StreamId()};
+}
+
+FirstUse Subject::first_use() const {
+  const std::string_view sql = analysis_file("findings/first_use.sql");
+  return store::rows<FirstUse>(catalog.database(), sql, launch.id.value, buffer.id)
+      .first()
+      .value_or(FirstUse());
+}
+
+std::string Subject::buffers() const {
+  const int64_t more = std::ssize(finding.buffer_ids) - 1 - std::ssize(issue.neighbours);
+  return buffer_text(catalog, buffer.id) + (more > 0 ? " and " + counted(more, "more buffer") : "");
+}
+
+std::string Subject::host_code() const {
+  if (!down.site_id) return "host code";
+  if (down.is_approximate) return "library code called near " + host_code_text(catalog, down.site_id);
+  return "host code at " + host_code_text(catalog, down.site_id) + inlined_at_text(catalog, down.stack_id);
+}
+
+std::string Subject::before(std::string_view what, SiteId site) const {
+  return fmt::format("Before the {}{}", what, site ? " at " + place(site) : "");
+}
+
+std::string Subject::launch_time_line() const {
+  const auto service =
+      std::ranges::lower_bound(model.launch_services, launch.id, {}, &profile::LaunchServiceRow::launch_id);
+  if (service == model.launch_services.end() || service->launch_id != launch.id || !launch.start_ns ||
+      launch.end_ns <= launch.start_ns)
+    return {};
+  const int64_t duration_ns = *launch.end_ns - *launch.start_ns;
+  const double share = static_cast<double>(service->fault_service_ns) / static_cast<double>(duration_ns);
+  std::string line = fmt::format("Launch {} took {}, and {} of that was paging.", launch.id,
+                                 duration_text(duration_ns), percent_text(std::min(share, 1.0)));
+  const profile::LaunchShapeRow& all = model.shape_of(launch.id);
+  if (all.timed_launches <= 1) return line;
+  const int64_t others_ns = (all.duration_ns - duration_ns) / (all.timed_launches - 1);
+  if (others_ns * 2 < duration_ns)
+    line += fmt::format(" The kernel's other launches from that line averaged {}.", duration_text(others_ns));
+  return line;
+}
+
+std::string Subject::gpu_side() const {
+  if (up.initiator != Initiator::prefetch_call) return kernel();
+  const LaunchId user = first_use().launch_id;
+  return "the prefetch at " + place(launch.site_id) + (user ? " for " + launch_text(catalog, user) : "");
+}
+
+std::string Subject::other_side() const {
+  if (issue.to_host.moves == 0) return "another GPU";
+  return down.initiator == Initiator::prefetch_call ? "the prefetch at " + place(down.site_id) : host_code();
+}
+
+std::string Subject::traffic_line(std::string_view which_took) const {
+  if (issue.round_trips == 0) return {};
+  return fmt::format("{} made the round trip {}. In all {} moved{}.", bytes_text(issue.trip_bytes),
+                     times_text(issue.round_trips), bytes_text(finding.to_gpu.bytes + finding.to_host.bytes),
+                     finding.share ? fmt::format(", {} {} of the time since CUDA started", which_took,
+                                                 percent_text(*finding.share))
+                                   : "");
+}
+
+std::string Subject::neighbour_line() const {
+  const bool is_unsure = issue.to_host.certainty == Certainty::shared_page;
+  return is_unsure ? "Other buffers lie on the same page, so the host may be after one of those." : "";
+}
+
+}  // namespace uvmprof::analysis::findings

@@ -1,1 +1,0 @@
-uvmprof_test(store uvmprof_store)
