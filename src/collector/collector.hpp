@@ -21,6 +21,10 @@
 #include "collector/host_copies.hpp"
 #include "collector/host_mappings.hpp"
 #include "collector/main_loop.hpp"
+#include "collector/python/fault_lines.hpp"
+#include "collector/python/line_events.hpp"
+#include "collector/pytorch.hpp"
+#include "collector/rmm.hpp"
 #include "collector/signals.hpp"
 #include "collector/stacks/call_stacks.hpp"
 
@@ -41,10 +45,17 @@ struct Collector {
 
   Recorder recorder;
   Modules modules{recorder};
-  KnownStacks stacks{recorder, modules};
+  PyTorch pytorch;
+  Rmm rmm;
+  KnownStacks stacks{recorder, modules, [this](std::span<const uint64_t> return_addresses) {
+                       pytorch.hook_libraries_in(return_addresses);
+                       rmm.hook_library_in(return_addresses);
+                     }};
   HostCopies host_copies{recorder};
   HostMappings host_mappings{recorder};
   NvtxTexts nvtx_texts;
+  python::FaultLines fault_lines{recorder};
+  python::LineEvents line_events{fault_lines};
   MainLoop main_loop{*this};
 
   std::once_flag call_source_chosen;
@@ -77,10 +88,11 @@ struct ThreadState {
   RuntimeCall runtime_call;
   OpenRanges ranges{recorder, id};
   std::optional<SignalStack> signal_stack;
+  python::Position* script_position = nullptr;
   std::unique_ptr<ThreadState> before_fork;  // kept for its signal stack, which is still in use
 
   // Caches, which spare a launch every lock but the journal's.
-  ThreadStacks stacks{collector.stacks, recorder};
+  ThreadStacks stacks{collector.stacks, recorder, collector.pytorch};
   std::array<std::optional<StackCache>, 2> plan_sites;  // by record::SiteKind
   StreamIdCache stream_ids;
   KernelCache kernels;

@@ -1,5 +1,10 @@
 #include "collector/host_copies.hpp"
 
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <climits>
 #include <cstdio>
 
 #include "collector/collector.hpp"
@@ -9,6 +14,10 @@ extern "C" {
 void* __memcpy_chk(void*, const void*, size_t, size_t);
 void* __memmove_chk(void*, const void*, size_t, size_t);
 void* __memset_chk(void*, int, size_t, size_t);
+size_t __fread_chk(void*, size_t, size_t, size_t, FILE*);
+ssize_t __read_chk(int, void*, size_t, size_t);
+ssize_t __pread_chk(int, void*, size_t, off_t, size_t);
+ssize_t __recv_chk(int, void*, size_t, size_t, int);
 }
 
 namespace uvmprof::collector {
@@ -72,6 +81,57 @@ size_t write_stream(const void* source, size_t size, size_t count, FILE* stream)
   return fwrite(source, size, count, stream);
 }
 
+size_t read_stream_checked(void* destination, size_t room, size_t size, size_t count, FILE* stream) {
+  note(destination, nullptr, size * count);
+  return __fread_chk(destination, room, size, count, stream);
+}
+
+template <auto function, typename... Rest>
+ssize_t input(int file, void* destination, size_t bytes, Rest... rest) {
+  note(destination, nullptr, bytes);
+  return function(file, destination, bytes, rest...);
+}
+
+template <auto function, typename... Rest>
+ssize_t output(int file, const void* source, size_t bytes, Rest... rest) {
+  note(nullptr, source, bytes);
+  return function(file, source, bytes, rest...);
+}
+
+// A thread has one copy at a time, so this one reaches from the first managed part to the last.
+template <auto function, typename... Rest>
+ssize_t in_parts(int file, const iovec* parts, int count, Rest... rest) {
+  uint64_t start = UINT64_MAX;
+  uint64_t end = 0;
+  for (const iovec& part : std::span(parts, parts != nullptr && count > 0 && count <= IOV_MAX ? count : 0)) {
+    if (!is_managed(part.iov_base)) continue;
+    start = std::min(start, address_of(part.iov_base));
+    end = std::max(end, address_of(part.iov_base) + part.iov_len);
+  }
+  if (start < end) record_copy(reinterpret_cast<void*>(start), nullptr, end - start);
+  return function(file, parts, count, rest...);
+}
+
+void* system_call_for(std::string_view name) {
+  if (name == "read") return reinterpret_cast<void*>(input<read>);
+  if (name == "pread" || name == "pread64") return reinterpret_cast<void*>(input<pread, off_t>);
+  if (name == "recv") return reinterpret_cast<void*>(input<recv, int>);
+  if (name == "recvfrom") return reinterpret_cast<void*>(input<recvfrom, int, sockaddr*, socklen_t*>);
+  if (name == "__read_chk") return reinterpret_cast<void*>(input<__read_chk, size_t>);
+  if (name == "__pread_chk" || name == "__pread64_chk")
+    return reinterpret_cast<void*>(input<__pread_chk, off_t, size_t>);
+  if (name == "__recv_chk") return reinterpret_cast<void*>(input<__recv_chk, size_t, int>);
+  if (name == "write") return reinterpret_cast<void*>(output<write>);
+  if (name == "pwrite" || name == "pwrite64") return reinterpret_cast<void*>(output<pwrite, off_t>);
+  if (name == "send") return reinterpret_cast<void*>(output<send, int>);
+  if (name == "sendto") return reinterpret_cast<void*>(output<sendto, int, const sockaddr*, socklen_t>);
+  if (name == "readv") return reinterpret_cast<void*>(in_parts<readv>);
+  if (name == "writev") return reinterpret_cast<void*>(in_parts<writev>);
+  if (name == "preadv" || name == "preadv64") return reinterpret_cast<void*>(in_parts<preadv, off_t>);
+  if (name == "pwritev" || name == "pwritev64") return reinterpret_cast<void*>(in_parts<pwritev, off_t>);
+  return nullptr;
+}
+
 void* replacement_for(std::string_view name) {
   // Programs linked against the oldest memcpy rely on its allowing overlap.
   if (name == "memcpy" || name == "memmove") return reinterpret_cast<void*>(copy<memmove>);
@@ -81,7 +141,8 @@ void* replacement_for(std::string_view name) {
   if (name == "__memset_chk") return reinterpret_cast<void*>(fill<__memset_chk, size_t>);
   if (name == "fread") return reinterpret_cast<void*>(read_stream);
   if (name == "fwrite") return reinterpret_cast<void*>(write_stream);
-  return nullptr;
+  if (name == "__fread_chk") return reinterpret_cast<void*>(read_stream_checked);
+  return system_call_for(name);
 }
 
 bool start_watching() {

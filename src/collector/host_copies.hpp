@@ -1,4 +1,4 @@
-// A CPU fault inside memcpy or memset carries only the C library's address. To name the caller, the
+// A CPU fault inside memcpy, memset or read carries only the C library's address. To name the caller, the
 // program's and MPI's own calls of those functions are redirected through a check for managed memory.
 #pragma once
 

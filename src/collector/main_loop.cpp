@@ -133,6 +133,7 @@ void MainLoop::poll() {
   const int64_t polled_ns = record::now_ns();
   const PagingSource::Polled polled = source_.load()->poll();
   lock.unlock();
+  collector_.fault_lines.label_new_faults();  // those of a line that is still running
   if (polled.has_fatal_fault) collector_.host_mappings.record_snapshot();
   if (polled.has_given_up) replace_source();
 
@@ -168,6 +169,8 @@ void MainLoop::publish_before_death() const {
   auto none = record::LastFlush::none;
   recorder_.journal().status().last_flush.compare_exchange_strong(none, record::LastFlush::driver_events);
 }
+
+const uvm::Ring* MainLoop::ring_of_cpu_faults() const { return queue_->ring_of_cpu_faults(); }
 
 void MainLoop::finish() {
   flush_thread_.stop();

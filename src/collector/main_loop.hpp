@@ -6,10 +6,15 @@
 
 #include "collector/periodic_thread.hpp"
 
+namespace uvmprof::uvm {
+class Ring;
+}
+
 namespace uvmprof::collector {
 
 struct Collector;
 class PagingSource;
+class QueueSource;
 
 // Records that wait in another library's buffers, as CUPTI's activity records do.
 class ActivityFlusher {
@@ -51,6 +56,9 @@ class MainLoop {
   // Async-signal-safe.
   void publish_before_death() const;
 
+  // Null unless CPU faults come from the driver's queue.
+  const uvm::Ring* ring_of_cpu_faults() const;
+
  private:
   void choose_source();
   bool may_fall_back() const;
@@ -66,7 +74,7 @@ class MainLoop {
   Recorder& recorder_;
   std::once_flag started_;
   LoopInputs inputs_;
-  const std::unique_ptr<PagingSource> queue_;
+  const std::unique_ptr<QueueSource> queue_;
   std::atomic<PagingSource*> source_ = nullptr;  // the one in use; null before the start
 
   std::mutex mutex_;  // for the window and the sources; not held while a source starts, which may call CUPTI

@@ -1,13 +1,13 @@
 #include "collector/plt_patching.hpp"
 
-#include <link.h>
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <atomic>
+#include <algorithm>
 #include <cstring>
+#include <functional>
 #include <map>
-#include <span>
 
 namespace uvmprof::collector {
 namespace {
@@ -51,11 +51,8 @@ void keep_only_called([[maybe_unused]] const dl_phdr_info& module, Replacements&
 }
 
 // Changes only the slots that calls go through, so the functions' addresses still compare equal.
-int redirect_module(dl_phdr_info* info, size_t /*size*/, void* state) {
-  const std::string_view path = info->dlpi_name;
-  if (!path.empty() && path.find("/libmpi") == path.npos && path.find("/libopen-pal") == path.npos &&
-      path.find("/mca_") == path.npos)
-    return 0;
+void redirect_module(const dl_phdr_info* info,
+                     const std::function<void*(std::string_view name, const ElfW(Sym) &)>& replacement_for) {
   const uint64_t page_mask = ~(static_cast<uint64_t>(getpagesize()) - 1);
   uint64_t read_only_start = 0;
   uint64_t read_only_end = 0;
@@ -80,9 +77,7 @@ int redirect_module(dl_phdr_info* info, size_t /*size*/, void* state) {
          std::span(reinterpret_cast<const ElfW(Rela)*>(dynamic[table]), dynamic[size] / sizeof(ElfW(Rela)))) {
       if (only_address_slots && ELF64_R_TYPE(relocation.r_info) != kAddressSlot) continue;
       const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-      void* replacement = (*static_cast<ReplacementFor*>(state))(names + symbol.st_name);
-      // A non-zero value makes the program's stub the function's address, and ours would call back into it.
-      if (replacement != nullptr && symbol.st_value == 0)
+      if (void* replacement = replacement_for(names + symbol.st_name, symbol))
         slots[info->dlpi_addr + relocation.r_offset] = replacement;
     }
   };
@@ -91,13 +86,60 @@ int redirect_module(dl_phdr_info* info, size_t /*size*/, void* state) {
   if (dynamic[DT_PLTREL] == DT_RELA) choose(DT_JMPREL, DT_PLTRELSZ, false);
   for (const auto& [slot, replacement] : slots)
     overwrite_slot(slot, replacement, slot >= read_only_start && slot < read_only_end);
-  return 0;
+}
+
+template <typename Visit>
+void for_each_module(Visit visit) {
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t /*size*/, void* state) {
+        (*static_cast<Visit*>(state))(*info, info->dlpi_name);
+        return 0;
+      },
+      &visit);
+}
+
+bool contains(const dl_phdr_info& module, uint64_t address) {
+  return std::ranges::any_of(std::span(module.dlpi_phdr, module.dlpi_phnum), [&](const ElfW(Phdr) & segment) {
+    return segment.p_type == PT_LOAD && address - module.dlpi_addr - segment.p_vaddr < segment.p_memsz;
+  });
 }
 
 }  // namespace
 
 void redirect_library_calls(ReplacementFor replacement_for) {
-  dl_iterate_phdr(redirect_module, &replacement_for);
+  // A non-zero value makes the program's stub the function's address, and ours would call back into it.
+  const auto choose = [&](std::string_view name, const ElfW(Sym) & symbol) {
+    return symbol.st_value == 0 ? replacement_for(name) : nullptr;
+  };
+  for_each_module([&](const dl_phdr_info& module, std::string_view path) {
+    if (path.empty() || path.find("/libmpi") != path.npos || path.find("/libopen-pal") != path.npos ||
+        path.find("/mca_") != path.npos)
+      redirect_module(&module, choose);
+  });
+}
+
+std::optional<dl_phdr_info> AwaitedLibrary::first_seen_in(std::span<const uint64_t> return_addresses) {
+  if (was_seen_) return std::nullopt;
+  std::optional<dl_phdr_info> running;
+  for_each_module([&](const dl_phdr_info& module, std::string_view path) {
+    if (path.ends_with(path_ending_) &&
+        std::ranges::any_of(return_addresses, [&](uint64_t address) { return contains(module, address); }))
+      running = module;
+  });
+  return running && !was_seen_.exchange(true) ? running : std::nullopt;
+}
+
+void redirect_call(const dl_phdr_info& library, const char* function, void* replacement, void*& original) {
+  // Python loads libraries privately, so only this handle finds the function. It also keeps it loaded.
+  void* handle = dlopen(library.dlpi_name, RTLD_LAZY | RTLD_NOLOAD);
+  original = handle == nullptr ? nullptr : dlsym(handle, function);
+  if (original == nullptr) {
+    dlerror();  // or the program would find our failure there
+    return;
+  }
+  redirect_module(&library, [&](std::string_view name, const ElfW(Sym) & /*symbol*/) {
+    return name == function ? replacement : nullptr;
+  });
 }
 
 }  // namespace uvmprof::collector

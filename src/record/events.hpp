@@ -112,7 +112,8 @@ struct Advise {
   std::array<uint8_t, 7> padding;
 };
 
-// A thread is about to fill or copy managed memory through the C library.
+// A thread is about to touch managed memory through the C library, or from a line of Python. With no bytes,
+// it says only where the thread probably is.
 struct HostCopy {
   int64_t time_ns;
   uint64_t address;

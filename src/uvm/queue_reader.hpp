@@ -32,6 +32,9 @@ class QueueReader {
   // In the order that RingPosition records number them.
   std::vector<int> ring_files() const;
 
+  // Any thread may look into it.
+  const Ring& paging_ring() const { return queues_.back().events.ring(); }
+
   // Writes the new events. True if a fatal fault was among them.
   bool drain();
 

@@ -81,6 +81,14 @@ record::Migration decode_migration(Entry entry, int branch) {
           .cause = cause};
 }
 
+record::CpuFault decode_cpu_fault(Entry entry) {
+  return {.time_ns = entry.time(16),
+          .address = entry.word(8),
+          .pc = entry.word(32),
+          .thread = entry.at<uint32_t>(28),
+          .access = entry.at<record::Access>(1)};
+}
+
 void decode_entry(Entry entry, int branch, record::Buffer& out) {
   using namespace record;
   const auto throttle = [&](PagingKind kind) {
@@ -88,12 +96,7 @@ void decode_entry(Entry entry, int branch, record::Buffer& out) {
         .time_ns = entry.time(16), .address = entry.word(8), .processor = entry.processor(1), .kind = kind});
   };
   switch (entry.at<EventType>(0)) {
-    case EventType::cpu_fault:
-      return out.add(CpuFault{.time_ns = entry.time(16),
-                              .address = entry.word(8),
-                              .pc = entry.word(32),
-                              .thread = entry.at<uint32_t>(28),
-                              .access = entry.at<Access>(1)});
+    case EventType::cpu_fault: return out.add(decode_cpu_fault(entry));
     case EventType::migration: return out.add(decode_migration(entry, branch));
     case EventType::gpu_fault:
       return out.add(GpuFault{.time_ns = entry.time(16),
@@ -205,7 +208,7 @@ std::byte* Ring::entries() const { return memory_.data() + kEntriesOffset; }
 
 uint32_t Ring::decode(uint32_t slot, Decoder& decoder, record::Buffer& out) const {
   const uint32_t mask = slots() - 1;
-  const uint32_t end = control_of(*this).put_behind.load(std::memory_order_acquire) & mask;
+  const uint32_t end = end_slot();
   slot &= mask;
   for (uint32_t count = 0; slot != end && count < kMostEntriesAtOnce; ++count, slot = (slot + 1) & mask) {
     const Entry entry{entries() + slot * kEntryBytes};
@@ -217,6 +220,17 @@ uint32_t Ring::decode(uint32_t slot, Decoder& decoder, record::Buffer& out) cons
     }
   }
   return slot;
+}
+
+uint32_t Ring::end_slot() const {
+  return control_of(*this).put_behind.load(std::memory_order_acquire) & (slots() - 1);
+}
+
+void Ring::find_cpu_faults(uint32_t slot, uint32_t end, std::vector<record::CpuFault>& out) const {
+  for (const uint32_t mask = slots() - 1; slot != end; slot = (slot + 1) & mask) {
+    const Entry entry{entries() + slot * kEntryBytes};
+    if (entry.at<EventType>(0) == EventType::cpu_fault) out.push_back(decode_cpu_fault(entry));
+  }
 }
 
 void Ring::release(uint32_t slot) const {

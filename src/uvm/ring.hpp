@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <vector>
 
 #include "base/handles.hpp"
 #include "record/clock.hpp"
@@ -54,6 +55,12 @@ class Ring {
 
   // Decodes some of the entries from `slot` on, and returns the slot after them: `slot` if there are none.
   uint32_t decode(uint32_t slot, Decoder& decoder, record::Buffer& out) const;
+
+  // The slot that the driver writes next. A thread's CPU fault lies before it once the thread runs on.
+  uint32_t end_slot() const;
+
+  // Adds the CPU faults in the slots from `slot` up to `end`. They stay there until the ring has gone round.
+  void find_cpu_faults(uint32_t slot, uint32_t end, std::vector<record::CpuFault>& out) const;
 
   // Lets the driver reuse the entries before `slot`.
   void release(uint32_t slot) const;

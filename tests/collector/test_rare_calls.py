@@ -47,6 +47,12 @@ class RareCalls(FakeGpuTest):
             profile = self.record([TREE / "tests/fake/no_plt_app", *arguments], fake="gpus=2")
             self.assertEqual(profile.column("SELECT DISTINCT line_link FROM faults"), ["exact"])
 
+    def test_a_fault_inside_a_system_call_has_the_calls_line(self):
+        query = "SELECT DISTINCT line, line_link FROM faults ORDER BY 1"
+        calls = ("(read(", "(pread(", "(write(", "(readv(")
+        expected = [(line_in("rare_calls.cpp", "system_calls", call), "exact") for call in calls]
+        self.assertEqual(self.table(self.record("system_calls"), query), expected)
+
     def test_cuda_starts_at_its_first_call_and_not_at_an_earlier_range(self):
         script = (
             "import ctypes, time, uvmprof\n"

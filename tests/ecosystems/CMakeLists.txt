@@ -13,6 +13,21 @@ endif()
 add_executable(nvtx_ranges programs/nvtx_ranges.cpp)
 target_link_libraries(nvtx_ranges PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 
+# Python loads these, so they are never built with a sanitizer.
+add_library(rmm SHARED programs/rmm_stand_in.cpp)
+add_library(torch_cpu SHARED programs/torch_core.cpp)
+add_library(torch_callers OBJECT programs/torch_callers.cpp)
+foreach(name c10_cuda torch_python)
+  add_library(${name} SHARED $<TARGET_OBJECTS:torch_callers>)
+  target_link_libraries(${name} PRIVATE torch_cpu)
+endforeach()
+foreach(name rmm torch_cpu torch_callers c10_cuda torch_python)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${name} PRIVATE -O0 -g0 -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -fno-sanitize=all)
+  target_link_libraries(${name} PRIVATE fake_cuda)
+endforeach()
+
 # Debian 12 ships Kokkos as part of Trilinos.
 find_path(KOKKOS_INCLUDE_DIR Kokkos_Core.hpp PATH_SUFFIXES trilinos)
 find_library(KOKKOS_LIBRARY NAMES kokkoscore trilinos_kokkoscore)

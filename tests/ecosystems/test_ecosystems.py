@@ -3,6 +3,7 @@
 UVMPROF_PYTHONS lists further interpreters to test, separated by colons.
 """
 
+import functools
 import json
 import os
 import shutil
@@ -14,7 +15,7 @@ from unittest import mock
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "gpu"))
 
-from harness import SOURCE_ROOT, TREE, Profile, execute, line_of
+from harness import SOURCE_ROOT, TREE, Profile, execute, faults_in, line_of
 
 PROGRAMS = SOURCE_ROOT / "tests/ecosystems/programs"
 BUILT = TREE / "tests/ecosystems"
@@ -25,6 +26,11 @@ RANGES = """SELECT r.name, parent.name AS parent, r.end_ns IS NOT NULL AS ended
 
 def tuples(profile, query):
     return [tuple(row.values()) for row in profile.rows(query)]
+
+
+@functools.cache
+def has_line_events(python):
+    return execute(python, "-c", "import sys; sys.monitoring").status == 0
 
 
 class Recorded(unittest.TestCase):
@@ -64,7 +70,8 @@ class ScriptFrames(Recorded):
                 launches = tuples(profile, "SELECT name, line FROM launches ORDER BY call_ns")
                 self.assertEqual(launches, [(name, line_of(script, name)) for name in ("first", "second")])
                 query = "SELECT DISTINCT file, line_link FROM faults WHERE processor = 'cpu'"
-                self.assertEqual(tuples(profile, query), [(str(script), "approximate")])
+                link = "exact" if has_line_events(python) else "approximate"
+                self.assertEqual(tuples(profile, query), [(str(script), link)])
 
     def test_a_thread_may_outlive_the_interpreter(self):
         script = """if True:
@@ -77,6 +84,88 @@ class ScriptFrames(Recorded):
             time.sleep(0.01)
             print("done")"""
         self.assertEqual(self.record(sys.executable, "-c", script).stdout, "done\n")
+
+
+class FaultLines(Recorded):
+    def setUp(self):
+        super().setUp()
+        self.pythons = list(filter(has_line_events, PYTHONS))
+        if not self.pythons:
+            self.skipTest("no Python is 3.12 or later")
+
+    def test_a_cpu_fault_has_the_line_that_touched_the_data(self):
+        for python in self.pythons:
+            profile = self.record(python, PROGRAMS / "touches.py")
+            for block in profile.facts("block"):
+                with self.subTest(python, block=block["name"]):
+                    self.assert_line(set(faults_in(profile, block)), block["name"], block["line"])
+
+    def assert_line(self, faults, name, line):
+        # Whether a loop is hot depends on the machine's speed.
+        if name == "late in a hot loop":
+            self.assertTrue(faults)
+            self.assertLessEqual({found for found, link in faults if link == "exact"}, {line})
+        elif "hot loop" in name:
+            self.assertEqual({found for found, _ in faults}, {line})
+        else:
+            self.assertEqual(faults, {(line, "approximate" if name == "a library's thread" else "exact")})
+
+    def test_other_tools_see_what_they_see_without_uvmprof(self):
+        script = PROGRAMS / "other_tools.py"
+        for python in self.pythons:
+            with self.subTest(python):
+                profile = self.record(python, script)
+                plain = execute(TREE / "tests/fake/with-fake-gpu", python, script)
+                self.assertEqual(profile.stdout, plain.stdout)
+                lines = profile.column("SELECT DISTINCT line FROM faults")
+                self.assertEqual(lines, [line_of(script, "fakeAccess")])
+
+    def test_a_script_that_has_taken_the_tools_number_keeps_it(self):
+        script = "import runpy, sys; sys.monitoring.use_tool_id(4, 'mine'); runpy.run_path(sys.argv[1])"
+        profile = self.record(self.pythons[0], "-c", script, PROGRAMS / "script_on_fake.py")
+        query = "SELECT DISTINCT line_link FROM faults WHERE processor = 'cpu'"
+        self.assertEqual(profile.column(query), ["approximate"])
+
+
+class PyTorch(Recorded):
+    SCRIPT = PROGRAMS / "torch_tensors.py"
+
+    def test_tensors_are_blocks_that_faults_name(self):
+        profile = self.record(sys.executable, self.SCRIPT, BUILT)
+        query = """SELECT name, line, free_ns IS NOT NULL, id IN (SELECT allocation_id FROM faults)
+                   FROM allocations WHERE parent_id IS NOT NULL AND bytes > 4096 ORDER BY alloc_ns"""
+        expected = [
+            ("weights", line_of(self.SCRIPT, "weights = "), False, False),
+            ("scratch", line_of(self.SCRIPT, "scratch = "), True, True),
+        ]
+        self.assertEqual(tuples(profile, query), expected)
+
+    def test_a_crash_names_the_tensor(self):
+        profile = self.record(sys.executable, self.SCRIPT, BUILT, "overrun")
+        self.assertIn("past the end of `last`", profile.one("SELECT message FROM crashes"))
+
+    def test_autograds_work_has_the_line_of_backward(self):
+        profile = self.record(sys.executable, self.SCRIPT, BUILT)
+        self.assertEqual(profile.stdout.split(), ["-1", "7", "7", "7", str((2 << 20) + 3 * 4096)])
+        lines = [line_of(self.SCRIPT, '"first"'), line_of(self.SCRIPT, '"second"'), None]
+        query = "SELECT line FROM launches WHERE name != 'forward' ORDER BY call_ns"
+        self.assertEqual(profile.column(query), lines)
+        query = "SELECT line FROM allocations WHERE bytes = 4096 ORDER BY alloc_ns"
+        self.assertEqual(profile.column(query), lines)
+
+
+class Rmm(Recorded):
+    def test_buffers_are_blocks_that_faults_name(self):
+        script = PROGRAMS / "rmm_buffers.py"
+        profile = self.record(sys.executable, script, BUILT / "librmm.so")
+        self.assertEqual(profile.stdout, "None True\n")
+        query = """SELECT name, line, free_ns IS NOT NULL, id IN (SELECT allocation_id FROM faults)
+                   FROM allocations WHERE parent_id IS NOT NULL ORDER BY alloc_ns"""
+        expected = [
+            ("keys", line_of(script, "keys = "), False, False),
+            ("values", line_of(script, "values = "), True, True),
+        ]
+        self.assertEqual(tuples(profile, query), expected)
 
 
 class PythonStartup(Recorded):

@@ -152,6 +152,13 @@ def line_of(source, *texts):
     return [next(number for number, line in lines if text in line) for text in texts][-1]
 
 
+def faults_in(profile, block):
+    """The line and its link for each CPU fault in a block that the program printed."""
+    query = "SELECT line, line_link FROM faults WHERE processor = 'cpu' AND address >= ? AND address < ?"
+    rows = profile.rows(query, block["address"], block["address"] + block["bytes"])
+    return [(row["line"], row["line_link"]) for row in rows]
+
+
 class GpuTest(unittest.TestCase):
     maxDiff = 2000
 

@@ -83,9 +83,11 @@ class Python(EcosystemTest):
                        WHERE a.name IN ('source', 'total')"""
             self.assertEqual(profile.column(query), [64 * MIB] * 2)
         with self.subTest("CPU faults"):
-            query = "SELECT DISTINCT file, line_link FROM faults WHERE processor = 'cpu'"
-            script = str(SOURCE_ROOT / EXAMPLES / "cupy_pool.py")
-            self.assertEqual(profile.rows(query), [{"file": script, "line_link": "approximate"}])
+            query = """SELECT f.file, f.line FROM faults f JOIN allocations a ON a.id = f.allocation_id
+                       WHERE f.processor = 'cpu' AND a.name = 'source'"""
+            if sys.version_info < (3, 12):
+                self.skipTest("CPU faults get their lines from Python 3.12 on")
+            self.assert_place(profile.rows(query), "cupy_pool.py", "memset(source")
 
     def test_numba(self):
         profile = self.run_script("numba", "numba_managed.py")

@@ -197,8 +197,10 @@ void record_allocation(const Call& call, const NewMemory& made) {
                                      .kind = made.place.kind,
                                      .attached_to_host = made.attached_to_host,
                                      .is_handle = made.is_handle});
-  if (made.place.kind == MemoryKind::managed)
-    call.collector.host_copies.watch(made.address, made.bytes, context);
+  if (made.place.kind != MemoryKind::managed) return;
+  call.collector.host_copies.watch(made.address, made.bytes, context);
+  if (const uvm::Ring* ring = call.collector.main_loop.ring_of_cpu_faults())
+    call.collector.line_events.start_soon(*ring);
 }
 
 void record_free(const Call& call, uint64_t address, std::optional<CUstream> stream) {

@@ -41,6 +41,11 @@ bool QueueSource::publish_deferred() const {
   return is_reading_ && getpid() == owner_ && reader_->publish_deferred();
 }
 
+const uvm::Ring* QueueSource::ring_of_cpu_faults() const {
+  const bool has_faults = is_reading_ && (reader_->kinds() & record::bit(record::EventKind::cpu_fault)) != 0;
+  return has_faults ? &reader_->paging_ring() : nullptr;
+}
+
 void QueueSource::finish() {
   if (is_reading_) reader_->finish();
 }

@@ -22,6 +22,9 @@ class QueueSource final : public PagingSource {
   bool publish_deferred() const override;
   void finish() override;
 
+  // Null unless CPU faults are being read from it. It is never unmapped.
+  const uvm::Ring* ring_of_cpu_faults() const;
+
  private:
   Recorder& recorder_;
   // It stays after giving up, since a signal handler may be about to use it.

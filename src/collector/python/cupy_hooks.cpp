@@ -1,44 +1,13 @@
 // CuPy's memory hooks, as built-in functions. CuPy calls four of them for every array, and written in Python
 // they cost more than a launch. They use only Python's stable ABI, and keep the GIL, so that no other thread
 // can reuse a block while its end is being recorded.
-#include <sys/types.h>
-
 #include <array>
 
 #include "collector/annotations/annotations.hpp"
-#include "collector/python/look_up.hpp"
+#include "collector/python/stable_api.hpp"
 
 namespace uvmprof::collector::python {
 namespace {
-
-struct Object;
-
-// A PyMethodDef.
-struct Method {
-  const char* name;
-  Object* (*function)(Object* self, Object* const* values, ssize_t positional, Object* keywords);
-  int flags = 0x82;  // METH_FASTCALL | METH_KEYWORDS
-  const char* documentation = nullptr;
-};
-
-struct Api {
-  Object* none;
-  void (*add_reference)(Object*);
-  Object* (*new_function)(const Method*, Object* self, Object* module);
-  ssize_t (*tuple_size)(Object*);
-  Object* (*tuple_item)(Object*, ssize_t);
-  int (*compare)(Object*, const char*);
-  uint64_t (*to_number)(Object*);
-  void (*clear_error)();
-} api;
-
-bool find_api() {
-  return look_up(api.none, "_Py_NoneStruct") && look_up(api.add_reference, "Py_IncRef") &&
-         look_up(api.new_function, "PyCFunction_NewEx") && look_up(api.tuple_size, "PyTuple_Size") &&
-         look_up(api.tuple_item, "PyTuple_GetItem") &&
-         look_up(api.compare, "PyUnicode_CompareWithASCIIString") &&
-         look_up(api.to_number, "PyLong_AsUnsignedLongLong") && look_up(api.clear_error, "PyErr_Clear");
-}
 
 struct Keywords {
   Object* names;
@@ -74,8 +43,7 @@ void ignore(Keywords) {}
 template <void (*Hook)(Keywords)>
 Object* built_in(Object*, Object* const* values, ssize_t positional, Object* keywords) {
   Hook({keywords, values + positional});
-  api.add_reference(api.none);
-  return api.none;
+  return new_reference(api.none);
 }
 
 constexpr std::array kMethods{Method{"block", built_in<block>}, Method{"release", built_in<release>},

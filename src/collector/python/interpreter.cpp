@@ -142,9 +142,18 @@ void read_frames(std::vector<Frame>& frames) {
   const Interpreter& python = interpreter();
   // Finalisation clears this flag before it frees the frames of the threads that are still running.
   if (python.layout == nullptr || python.is_initialized() == 0) return;
+  read_frames_of(python.this_thread(), frames);
+}
+
+Frame frame_at(const void* code, int64_t instruction) {
+  return {*interpreter().layout, static_cast<Pointer>(code), instruction};
+}
+
+void read_frames_of(const void* thread_state, std::vector<Frame>& frames) {
+  frames.clear();
+  const Interpreter& python = interpreter();
   const Layout& layout = *python.layout;
-  const Pointer thread = python.this_thread();
-  Pointer frame = thread == nullptr ? nullptr : field(thread, layout.thread_frame);
+  Pointer frame = thread_state == nullptr ? nullptr : field(thread_state, layout.thread_frame);
   if (frame != nullptr && layout.has_c_frame) frame = field(frame, layout.c_frame_current);
 
   for (; frame != nullptr && frames.size() < kMostFrames; frame = field(frame, layout.frame_previous)) {

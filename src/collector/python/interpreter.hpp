@@ -20,6 +20,8 @@ class Frame {
   Frame(const Layout& layout, const std::byte* code, int64_t instruction)
       : layout_(&layout), code_(code), instruction_(instruction) {}
 
+  const void* code() const { return code_; }
+  int64_t instruction() const { return instruction_; }
   std::string file() const;
   std::string function() const;
   uint32_t line() const;
@@ -38,5 +40,9 @@ bool is_readable();
 
 // Innermost first. Leaves `frames` empty on a thread that is not running Python.
 void read_frames(std::vector<Frame>& frames);
+
+// These need a readable Python, and the GIL.
+void read_frames_of(const void* thread_state, std::vector<Frame>& frames);
+Frame frame_at(const void* code, int64_t instruction);
 
 }  // namespace uvmprof::collector::python

@@ -5,6 +5,7 @@ namespace uvmprof::collector {
 record::StackId KnownStacks::id_of(const std::vector<uint64_t>& return_addresses) {
   constexpr size_t kMostKnownStacks = 1 << 16;
   modules_.record_new();
+  observer_(return_addresses);
   const std::lock_guard lock(mutex_);
   if (ids_.size() == kMostKnownStacks) ids_.clear();
   const auto [entry, is_new] = ids_.try_emplace(return_addresses);
@@ -15,8 +16,9 @@ record::StackId KnownStacks::id_of(const std::vector<uint64_t>& return_addresses
   return entry->second;
 }
 
-ThreadStacks::ThreadStacks(KnownStacks& known, Recorder& recorder)
-    : native_([&known](const auto& addresses) { return static_cast<uint32_t>(known.id_of(addresses)); }),
+ThreadStacks::ThreadStacks(KnownStacks& known, Recorder& recorder, PyTorch& pytorch)
+    : pytorch_(pytorch),
+      native_([&known](const auto& addresses) { return static_cast<uint32_t>(known.id_of(addresses)); }),
       script_(recorder) {}
 
 }  // namespace uvmprof::collector

@@ -1,5 +1,9 @@
 // Calls that the fake does not carry out, and calls from the future, for what the collector makes of them.
 #include <cupti.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <thread>
@@ -111,4 +115,23 @@ SCENARIO(refused_instantiation) {
   const cuGraphInstantiateWithFlags_params nothing{&executable};
   fakeCall(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags, "cuGraphInstantiateWithFlags", &nothing,
            [] { return CUDA_ERROR_INVALID_VALUE; });
+}
+
+// The kernel faults for each call, and the driver knows only the instruction in the C library.
+SCENARIO(system_calls) {
+  constexpr ssize_t kBytes = 2 * kMib;
+  char* data = nullptr;
+  check(cudaMallocManaged(&data, 4 * kBytes));
+  const int file = open("/dev/zero", O_RDWR);
+  const auto fault = [&](ssize_t result) {
+    check(result == kBytes ? 0 : 1);
+    fakeHostAccess(data, kBytes, 1, dlsym(RTLD_DEFAULT, "syscall"));
+    data += kBytes;
+  };
+  fault(read(file, data, kBytes));
+  fault(pread(file, data, kBytes, 0));
+  fault(write(file, data, kBytes));
+  const iovec halves[] = {{data, kMib}, {data + kMib, kMib}};
+  fault(readv(file, halves, 2));
+  close(file);
 }

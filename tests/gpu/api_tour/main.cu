@@ -33,6 +33,7 @@ int main(int argc, char** argv) {
                   {"graph-long", graph_long},
                   {"cuda-copies", cuda_copies},
                   {"libc-copies", libc_copies},
+                  {"system-calls", system_calls},
                   {"hints", hints},
                   {"address-reuse", address_reuse},
                   {"shared-page", shared_page},

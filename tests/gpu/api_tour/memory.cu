@@ -1,4 +1,7 @@
 // Where memory comes from, how it is copied and advised, and how it ends.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <vector>
 
@@ -71,6 +74,22 @@ void libc_copies() {
   truth_value("memcpy_line", __LINE__ + 1);
   std::memcpy(copy.data(), source, buffer_bytes);
   expect_all(copy.data(), buffer_ints, 1);
+}
+
+// The kernel faults on the caller's behalf.
+void system_calls() {
+  const int zeroes = open("/dev/zero", O_RDONLY);
+  int *first, *second;
+  guarded_malloc_managed(&first, buffer_bytes);
+  guarded_malloc_managed(&second, buffer_bytes);
+  touch_now<302>(first);
+  touch_now<303>(second);
+  truth_next_line("read", first);
+  const ssize_t read_bytes = read(zeroes, first, buffer_bytes);
+  truth_next_line("pread", second);
+  const ssize_t pread_bytes = pread(zeroes, second, buffer_bytes, 0);
+  expect(read_bytes == buffer_bytes && pread_bytes == buffer_bytes);
+  close(zeroes);
 }
 
 void hints() {

@@ -56,6 +56,13 @@ inline void truth_operation(const char* kind, const void* address, size_t bytes)
               kind, number(address), bytes);
 }
 
+// On the host, only the next line touches this buffer.
+inline void truth_next_line(const char* name, const void* buffer, int line = __builtin_LINE()) {
+  std::printf(R"({"fact": "block", "name": "%s", "address": %zu, "bytes": %zu, "line": %d})"
+              "\n",
+              name, number(buffer), buffer_bytes, line + 1);
+}
+
 inline void truth_value(const char* name, size_t value) {
   std::printf(R"({"fact": "value", "name": "%s", "value": %zu})"
               "\n",
@@ -87,6 +94,7 @@ void graph_long();
 
 void cuda_copies();
 void libc_copies();
+void system_calls();
 void hints();
 
 void address_reuse();
