@@ -33,7 +33,7 @@ def measure(command: list[str], folder: Path) -> tuple[float, float, int]:
 def commands(uvmprof: str) -> list[str]:
     queries = json.loads(subprocess.check_output([uvmprof, "sql", "--list", "--format", "json"]))
     return [
-        "recover journal --force -o app.db",
+        "recover ../journal --force -o app.db",
         "report app.db",
         *(f"report app.db --by {by}" for by in GROUPINGS.split()),
         *(f"sql app.db --named {query['name']}" for query in queries),
@@ -53,25 +53,31 @@ def main() -> None:
     parser.add_argument(
         "--only", default="", help="time only the commands that contain this text, and linking"
     )
+    parser.add_argument("--against", type=Path, help="another uvmprof, timed in turns on the same journal")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each command; the median is shown")
     options = parser.parse_args()
     build = options.build.resolve()
-    uvmprof = str(build / "bin/uvmprof")
+    programs = [str(path.resolve()) for path in (build / "bin/uvmprof", options.against) if path]
 
-    rows = [["command", "wall ms", "CPU ms", "peak MiB", "output MiB"]]
+    figures = ["wall ms", "CPU ms", "peak MiB", "output MiB"]
+    rows = [["command", *figures, *(f"other: {figure}" for figure in figures if options.against)]]
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        measure(
-            [str(build / "bench/synthetic_journal"), "journal", options.kind, str(options.faults)], folder
-        )
-        for command in commands(uvmprof):
+        generator = str(build / "bench/synthetic_journal")
+        measure([generator, "journal", options.kind, str(options.faults)], Path(scratch))
+        folders = [Path(tempfile.mkdtemp(dir=scratch)) for _ in programs]
+        for command in commands(programs[0]):
             if options.only not in command and not command.startswith("recover"):
                 continue
-            samples = [measure([uvmprof, *command.split()], folder) for _ in range(options.repeats)]
-            wall, cpu, peak = map(statistics.median, zip(*samples))
-            written = command.split()[-1] if " --force " in command else None
-            size = f"{(folder / written).stat().st_size / MIB:.1f}" if written else ""
-            rows.append([command, f"{wall * 1000:.0f}", f"{cpu * 1000:.0f}", f"{peak / MIB:.0f}", size])
+            turns = [
+                [measure([program, *command.split()], folder) for program, folder in zip(programs, folders)]
+                for _ in range(options.repeats)
+            ]
+            rows.append([command])
+            for samples, folder in zip(zip(*turns), folders):
+                wall, cpu, peak = map(statistics.median, zip(*samples))
+                written = command.split()[-1] if " --force " in command else None
+                size = f"{(folder / written).stat().st_size / MIB:.1f}" if written else ""
+                rows[-1] += [f"{wall * 1000:.0f}", f"{cpu * 1000:.0f}", f"{peak / MIB:.0f}", size]
     print(markdown_table(rows))
 
 

@@ -1,5 +1,6 @@
 -- Derived by conclude(), never copied. Rows are stored in the order that reports show them, so the top
 -- of a million is read without a sort. shape_id stands for all the shapes of one kernel.
+-- Launches and allocations past the costliest 100,000 share a row for each process, which comes last.
 CREATE TABLE _totals (
   grouping TEXT, position INTEGER, process_id INTEGER REFERENCES _processes, attribution TEXT,
   name_id INTEGER REFERENCES _names, complete INTEGER,
@@ -12,3 +13,10 @@ CREATE TABLE _totals (
   evicted_bytes INTEGER, refetched_bytes INTEGER, allocations INTEGER, allocated_bytes INTEGER,
   pooled_bytes INTEGER, launches INTEGER, duration_ns INTEGER, fault_service_ns INTEGER,
   PRIMARY KEY (grouping, position)) WITHOUT ROWID;
+
+-- What `report --by offset` and `--by argument` show, for allocations with so many transfers that summing them
+-- would keep a reader waiting. A slice has no attribution.
+CREATE TABLE _parts (
+  allocation_id INTEGER REFERENCES _allocations, kernel_id INTEGER REFERENCES _names, attribution TEXT,
+  parameter INTEGER, parameter_offset INTEGER, offset INTEGER, bytes INTEGER, gpu_faults INTEGER,
+  cpu_faults INTEGER, to_device_bytes INTEGER, to_host_bytes INTEGER);

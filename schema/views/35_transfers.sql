@@ -4,7 +4,7 @@ CREATE VIEW transfers AS SELECT
   h.process_id,         -- The process.
   h.initiator,          -- gpu_fault, cpu_fault, unseen_fault (the driver blames a fault that left no event), prefetch_call, eviction, access_counters or unknown.
   t.allocation_id,      -- The buffer. With the link sampled, only the one that a batch's address was in.
-  h.allocation_link,    -- How that is known, as in faults.
+  h.allocation_link,    -- How that is known, as in faults. Also ambiguous for a migration's idle small allocations, once a process has moved very many.
   t.launch_id,          -- The launch or prefetch; for a CPU fault, the one that last took the pages from the host.
   h.launch_link,        -- How that is known.
   h.stream_id,          -- That launch's stream.

@@ -1,9 +1,9 @@
--- Paging summed in several ways, ready to read at any size. Always choose one grouping: the rows of each add up to the whole (for range, those of the outermost ranges do; for the pairs, paging_ns can run slightly over where GPU faults were sampled). A figure is NULL where it was not recorded, or where none was seen by a source that cannot prove there was none.
+-- Paging summed in several ways, ready to read at any size. Always choose one grouping: the rows of each add up to the whole (for range, those of the outermost ranges do). The groupings launch and allocation keep the costliest 100,000, and any allocation that was evicted or moved more than twice its size; transfers has them all. A figure is NULL where it was not recorded, or where none was seen by a source that cannot prove there was none.
 CREATE VIEW totals AS SELECT
   t.grouping,           -- allocation, site (of allocation), kernel, launch, stream, host_line, range, process, device, half, or the pairs host_line_site, kernel_site and device_site.
   t.position,           -- 1 for the grouping's costliest row, 2 for the next, and so on.
   t.process_id,         -- The process. Every row belongs to one.
-  t.attribution,        -- linked; or the row holds what has no such owner: ambiguous, sampled, none, not_recorded, or unknown (the owner's source line is).
+  t.attribution,        -- linked; or the row holds what has no such owner: ambiguous, sampled, none, not_recorded, or unknown (the owner's source line is); or others, the sum of the launches or allocations that were not kept.
   t.allocation_id,      -- The allocation.
   n.name,               -- Its name; for a site, the name that all its allocations share.
   s.file,               -- The source file that allocated it.
@@ -24,7 +24,7 @@ CREATE VIEW totals AS SELECT
   t.host_site_id,       -- That place, in sites.
   t.range_id,           -- The NVTX range. Its figures include those of the ranges inside it.
   t.half,               -- 1 for what began before the process's middle kernel started, 2 for the rest.
-  t.paging_ns,          -- Time servicing faults, plus time copying for prefetch calls. Where faults were not timed, or for an allocation whose GPU faults were sampled, the time of the copies that they caused.
+  t.paging_ns,          -- The cost_ns of its transfers: time servicing faults, plus time copying for prefetch calls.
   t.cpu_faults,         -- CPU faults.
   t.approximate_faults, -- Those of them whose host line is only the nearest known one.
   t.gpu_faults,         -- GPU rows of faults: page faults from the driver, whole batches from CUPTI.

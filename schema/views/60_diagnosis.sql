@@ -9,7 +9,7 @@ CREATE VIEW findings AS SELECT
   s.file,           -- The source file to change.
   s.line,           -- The line in that file.
   f.site_id,        -- That place, in sites.
-  f.cost_ns,        -- Time spent servicing its faults and moving its pages.
+  f.cost_ns,        -- What its transfers cost: the service time of their faults, or the copy time of prefetches.
   f.share,          -- That time as a share, from 0 to 1, of the time that its processes ran.
   f.bytes,          -- The bytes moved; NULL if migrations were not recorded.
   f.message,        -- What happened. The first line stands by itself.

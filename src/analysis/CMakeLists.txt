@@ -1,8 +1,6 @@
 uvmprof_layer(analysis uvmprof_wording uvmprof_symbols Boost::headers nlohmann_json::nlohmann_json)
 file(GLOB_RECURSE sql_files CONFIGURE_DEPENDS *.sql)
-if(sql_files)
-  uvmprof_embed(uvmprof_analysis analysis_files ${sql_files})
-endif()
+uvmprof_embed(uvmprof_analysis analysis_files ${sql_files})
 
 # Each file in findings/kinds defines kKind, in a namespace of its own name.
 file(GLOB kind_files CONFIGURE_DEPENDS findings/kinds/*.cpp)

@@ -6,6 +6,7 @@
 #include "analysis/findings/findings.hpp"
 #include "analysis/totals/totals.hpp"
 #include "base/error.hpp"
+#include "profile/parts.hpp"
 #include "profile/schema.hpp"
 #include "profile/stages.hpp"
 #include "profile/trust.hpp"
@@ -32,6 +33,7 @@ void run_stages(store::Database& database, const Model& model) {
     const totals::Rollups rollups = totals::sum_up(model.get(), totals::kMostStoredRows);
     totals::write_totals(database, model.get(), rollups);
     totals::write_measures(database, model.get(), rollups);
+    profile::write_parts(database, model.get());
   });
 }
 

@@ -15,11 +15,11 @@ void read(const store::Database& database, std::string_view sql, std::vector<Row
 
 // Growing a vector of millions would hold it twice. What is reserved and not filled takes no memory.
 template <typename Row>
-void read_many(const store::Database& database, std::string_view table, std::string_view sql,
-               std::vector<Row>& rows) {
+void read_many(const store::Database& database, std::string_view table, std::string_view key,
+               std::string_view sql, std::vector<Row>& rows) {
   constexpr int64_t kMostReserved = 1 << 23;
   rows.reserve(std::clamp<int64_t>(
-      database.integer(fmt::format("SELECT max(rowid) FROM {}", table)).value_or(0), 0, kMostReserved));
+      database.integer(fmt::format("SELECT max({}) FROM {}", key, table)).value_or(0), 0, kMostReserved));
   read(database, sql, rows);
 }
 
@@ -35,10 +35,10 @@ void read_owners(const store::Database& database, Model& model) {
       ++model.devices[*device].batches;
   }
   read(database, "SELECT id, process_id, parent_id FROM _ranges ORDER BY id", model.ranges);
-  read_many(database, "_allocations", profile_file("sql/model_buffers.sql"), model.buffers);
+  read_many(database, "_allocations", "id", profile_file("sql/model_buffers.sql"), model.buffers);
   read(database, "SELECT * FROM _launch_shapes ORDER BY id", model.launch_shapes);
-  read_many(database, "_launches", profile_file("sql/model_launches.sql"), model.launches);
-  read_many(database, "_launch_service", "SELECT * FROM _launch_service ORDER BY launch_id",
+  read_many(database, "_launches", "id", profile_file("sql/model_launches.sql"), model.launches);
+  read_many(database, "_launch_service", "launch_id", "SELECT * FROM _launch_service ORDER BY launch_id",
             model.launch_services);
   read(database, "SELECT * FROM _distinct_pages", model.distinct_pages);
   read(database, "SELECT * FROM _transfer_shapes ORDER BY id", model.shapes);
@@ -52,7 +52,7 @@ Model read_model(const store::Database& database) {
   const std::optional<store::Database> second = database.second_reader();
   auto owners = std::async(second ? std::launch::async | std::launch::deferred : std::launch::deferred,
                            [&] { read_owners(second ? *second : database, model); });
-  read_many(database, "_transfers", profile_file("sql/model_transfers.sql"), model.transfers);
+  read_many(database, "_transfers", "id", profile_file("sql/model_transfers.sql"), model.transfers);
   owners.get();
   return model;
 }

@@ -33,6 +33,7 @@ class ById : public std::vector<Row> {
 
 // The view `transfers` describes the columns.
 struct Transfer {
+  TransferId id;
   TransferShapeId shape_id;
   AllocationId allocation_id;
   LaunchId launch_id;
@@ -44,10 +45,10 @@ struct Transfer {
   uint32_t faults, entries, pages, batches, migrations;
   bool wrote;         // some fault was a write
   bool was_demanded;  // some bytes were on a page that faulted, not only near one
-  UVMPROF_COLUMNS(shape_id, allocation_id, launch_id, candidate_set_id, range_id, unsynchronized_launch_id,
-                  first_ns, last_ns, low_address, high_address, faults, entries, bytes, returned_bytes,
-                  first_returned_bytes, refetched_bytes, service_ns, copy_ns, cost_ns, pages, batches,
-                  migrations, wrote, was_demanded)
+  UVMPROF_COLUMNS(id, shape_id, allocation_id, launch_id, candidate_set_id, range_id,
+                  unsynchronized_launch_id, first_ns, last_ns, low_address, high_address, faults, entries,
+                  bytes, returned_bytes, first_returned_bytes, refetched_bytes, service_ns, copy_ns, cost_ns,
+                  pages, batches, migrations, wrote, was_demanded)
 
   Range addresses() const { return {low_address, high_address}; }
 };

@@ -15,21 +15,27 @@ bool is_upload_by_fault(const StoredTransfer& transfer) {
   return transfer.initiator == Initiator::gpu_fault && transfer.direction == Direction::host_to_device;
 }
 
-}  // namespace
-
-void PartSum::add(const StoredTransfer& transfer, int64_t faults, int64_t bytes) {
-  add_clamped(transfer.initiator == Initiator::cpu_fault ? cpu_faults : gpu_faults, faults);
-  if (transfer.direction == Direction::host_to_device) add_clamped(to_device_bytes, bytes);
-  if (transfer.direction == Direction::device_to_host) add_clamped(to_host_bytes, bytes);
+int64_t page_bytes_of(Catalog& catalog, AllocationId id) {
+  return clamped(catalog.process(catalog.allocation(id).process_id).page_bytes);
 }
 
-OffsetSums::OffsetSums(const Allocation& allocation, int64_t page_bytes)
-    : address_(clamped(allocation.address)),
-      bytes_(clamped(allocation.bytes)),
-      page_bytes_(clamped(page_bytes)) {
+}  // namespace
+
+void PartRow::add(const StoredTransfer& transfer, int64_t faults, int64_t moved_bytes) {
+  add_clamped(transfer.initiator == Initiator::cpu_fault ? cpu_faults : gpu_faults, faults);
+  if (transfer.direction == Direction::host_to_device) add_clamped(to_device_bytes, moved_bytes);
+  if (transfer.direction == Direction::device_to_host) add_clamped(to_host_bytes, moved_bytes);
+}
+
+OffsetSums::OffsetSums(Catalog& catalog, AllocationId id)
+    : address_(clamped(catalog.allocation(id).address)),
+      bytes_(clamped(catalog.allocation(id).bytes)),
+      page_bytes_(page_bytes_of(catalog, id)) {
   const int64_t least_bytes = std::max(page_bytes_, (bytes_ + kMostSlices - 1) / kMostSlices);
   slice_bytes_ = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(least_bytes)));
-  slices_.resize((bytes_ + slice_bytes_ - 1) / slice_bytes_);
+  for (int64_t offset = 0; offset < bytes_; offset += slice_bytes_)
+    slices_.push_back(
+        {.allocation_id = id, .offset = offset, .bytes = std::min(slice_bytes_, bytes_ - offset)});
 }
 
 bool OffsetSums::add_whole(const StoredTransfer& transfer) {
@@ -56,31 +62,47 @@ void OffsetSums::add_migration(const StoredTransfer& transfer, int64_t address, 
   }
 }
 
-ArgumentSums::ArgumentSums(const Allocation& allocation, int64_t page_bytes, ArgumentsOf arguments_of)
-    : address_(clamped(allocation.address)),
-      bytes_(clamped(allocation.bytes)),
-      page_bytes_(clamped(page_bytes)),
-      arguments_of_(std::move(arguments_of)) {}
+ArgumentSums::ArgumentSums(Catalog& catalog, AllocationId id)
+    : catalog_(catalog),
+      id_(id),
+      address_(clamped(catalog.allocation(id).address)),
+      bytes_(clamped(catalog.allocation(id).bytes)),
+      page_bytes_(page_bytes_of(catalog, id)) {}
+
+PartRow& ArgumentSums::row_for(NameId kernel_id, ArgumentMatch match, const Argument& argument) {
+  const int64_t offset = match == ArgumentMatch::nearest ? clamped(argument.address) - address_ : 0;
+  const PartRow empty{id_, kernel_id, match, argument.parameter, argument.parameter_offset, offset};
+  return rows_.try_emplace({kernel_id, match, argument.parameter, argument.parameter_offset, offset}, empty)
+      .first->second;
+}
+
+std::vector<PartRow> ArgumentSums::rows() const {
+  std::vector<PartRow> rows;
+  for (const auto& [key, row] : rows_) {
+    if (row.attribution == ArgumentMatch::nearest || row.to_device_bytes + row.gpu_faults > 0)
+      rows.push_back(row);
+  }
+  return rows;
+}
 
 const ArgumentSums::Pointers& ArgumentSums::pointers_of(const StoredTransfer& transfer) {
   Pointers& pointers = pointers_[{transfer.kernel_id, transfer.argument_set_id}];
   if (!pointers.empty()) return pointers;
-  pointers[-1] = &rows_[{transfer.kernel_id, ArgumentMatch::none}];
-  for (const Argument& argument : arguments_of_(transfer.argument_set_id)) {
+  pointers[-1] = &row_for(transfer.kernel_id, ArgumentMatch::none);
+  for (const Argument& argument : catalog_.arguments(transfer.argument_set_id)) {
     const int64_t offset = clamped(argument.address) - address_;
     if (offset < 0 || offset >= bytes_ || pointers.contains(argument.address)) continue;
-    pointers[argument.address] = &rows_[{transfer.kernel_id, ArgumentMatch::nearest, argument.parameter,
-                                         argument.parameter_offset, offset}];
+    pointers[argument.address] = &row_for(transfer.kernel_id, ArgumentMatch::nearest, argument);
   }
   return pointers;
 }
 
 // A page that a pointer enters midway also holds the end of what the pointer before it points at.
-PartSum& ArgumentSums::row_of_page(const StoredTransfer& transfer, int64_t address) {
+PartRow& ArgumentSums::row_of_page(const StoredTransfer& transfer, int64_t address) {
   const Pointers& pointers = pointers_of(transfer);
   const auto last = at_or_below(pointers, address + page_bytes_ - 1);
   const bool is_shared = last->first > address && std::prev(last) != pointers.begin();
-  return is_shared ? rows_[{transfer.kernel_id, ArgumentMatch::ambiguous}] : *last->second;
+  return is_shared ? row_for(transfer.kernel_id, ArgumentMatch::ambiguous) : *last->second;
 }
 
 bool ArgumentSums::add_whole(const StoredTransfer& transfer) {
@@ -93,7 +115,7 @@ bool ArgumentSums::add_whole(const StoredTransfer& transfer) {
   if (transfer.faults > 0) {
     const int64_t first_page = page_start(transfer.low_address, page_bytes_);
     const int64_t last_page = page_start(transfer.high_address - 1, page_bytes_);
-    PartSum& row = row_of_page(transfer, first_page);
+    PartRow& row = row_of_page(transfer, first_page);
     if (last_page != first_page && &row != at_or_below(pointers, last_page + page_bytes_ - 1)->second)
       return false;
     row.add(transfer, transfer.faults, 0);

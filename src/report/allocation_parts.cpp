@@ -1,9 +1,10 @@
 #include "report/allocation_parts.hpp"
 
+#include <span>
+
 #include "base/error.hpp"
 #include "base/readable.hpp"
-#include "profile/lookups.hpp"
-#include "profile/part_sums.hpp"
+#include "profile/parts.hpp"
 #include "report/breakdown.hpp"
 #include "report/progress.hpp"
 #include "report/totals.hpp"
@@ -26,13 +27,12 @@ class PartsReport {
       throw Error("this breakdown needs every event, and the size cap left some out",
                   "Record again with a larger cap.");
     }
-    page_bytes = catalog.process(allocation.process_id).page_bytes;
     totals_ = own ? *own : process_totals(database, allocation.process_id);
   }
 
-  void feed(auto& sums) const {
+  std::vector<profile::PartRow> read(auto parts_of) {
     const Progress progress("Reading events");
-    profile::add_allocation(catalog.database(), allocation.id, sums);
+    return parts_of(catalog, allocation.id);
   }
 
   Cell gpu_faults(int64_t count) const { return figure(count, totals_.gpu_faults); }
@@ -52,7 +52,6 @@ class PartsReport {
 
   profile::Catalog catalog;
   profile::Allocation allocation;
-  int64_t page_bytes = 0;
 
  private:
   // A zero shows only where the recording can prove it.
@@ -76,14 +75,11 @@ class PartsReport {
 void print_by_offset(const store::Database& database, AllocationId id, const Terminal& terminal,
                      Format format) {
   PartsReport report(database, id);
-  profile::OffsetSums sums(report.allocation, report.page_bytes);
-  report.feed(sums);
   std::vector<Row> rows;
-  for (const profile::PartSum& slice : sums.slices()) {
-    const int64_t offset = std::ssize(rows) * sums.slice_bytes();
-    rows.push_back({offset, std::min(sums.slice_bytes(), report.allocation.bytes - offset),
-                    report.gpu_faults(slice.gpu_faults), report.cpu_faults(slice.cpu_faults),
-                    report.moved(slice.to_device_bytes), report.moved(slice.to_host_bytes)});
+  for (const profile::PartRow& slice : report.read(profile::slices_of)) {
+    rows.push_back({slice.offset, slice.bytes, report.gpu_faults(slice.gpu_faults),
+                    report.cpu_faults(slice.cpu_faults), report.moved(slice.to_device_bytes),
+                    report.moved(slice.to_host_bytes)});
   }
   report.print({"offset", "bytes", "gpu_faults", "cpu_faults", "to_device_bytes", "to_host_bytes"}, rows,
                terminal, format);
@@ -91,30 +87,19 @@ void print_by_offset(const store::Database& database, AllocationId id, const Ter
 
 void print_by_argument(const store::Database& database, AllocationId id, int64_t most_rows,
                        const Terminal& terminal, Format format) {
-  using profile::ArgumentMatch;
   PartsReport report(database, id);
-  profile::ArgumentSums sums(report.allocation, report.page_bytes, [&](ArgumentSetId set_id) {
-    return std::span(report.catalog.arguments(set_id));
-  });
-  report.feed(sums);
-
-  std::vector<std::pair<profile::ArgumentKey, profile::PartSum>> ranked;
-  for (const auto& [key, sum] : sums.rows()) {
-    if (key.match == ArgumentMatch::nearest || sum.to_device_bytes + sum.gpu_faults > 0)
-      ranked.emplace_back(key, sum);
-  }
-  std::ranges::stable_sort(ranked, std::greater(), [](const auto& row) {
-    return std::pair(row.second.to_device_bytes, row.second.gpu_faults);
-  });
+  std::vector<profile::PartRow> ranked = report.read(profile::arguments_of);
+  std::ranges::stable_sort(ranked, std::greater(),
+                           [](const auto& part) { return std::pair(part.to_device_bytes, part.gpu_faults); });
   std::vector<Row> rows;
-  for (const auto& [key, sum] : std::span(ranked).first(std::min<size_t>(ranked.size(), most_rows))) {
-    const auto own = [known = key.match == ArgumentMatch::nearest](int64_t value) {
-      return known ? Cell(value) : Cell();
+  for (const profile::PartRow& part : std::span(ranked).first(std::min<size_t>(ranked.size(), most_rows))) {
+    const profile::ArgumentMatch match = part.attribution.value_or(profile::ArgumentMatch::none);
+    const auto own = [&](int64_t value) {
+      return match == profile::ArgumentMatch::nearest ? Cell(value) : Cell();
     };
-    const std::optional<std::string> kernel = profile::name_of(database, key.kernel_id);
-    rows.push_back({kernel ? Cell(*kernel) : Cell(), own(key.parameter), own(key.parameter_offset),
-                    own(key.offset), word(key.match), report.gpu_faults(sum.gpu_faults),
-                    report.moved(sum.to_device_bytes)});
+    rows.push_back({part.kernel_id ? Cell(report.catalog.name(part.kernel_id)) : Cell(), own(part.parameter),
+                    own(part.parameter_offset), own(part.offset), word(match),
+                    report.gpu_faults(part.gpu_faults), report.moved(part.to_device_bytes)});
   }
   report.print(
       {"kernel", "parameter", "parameter_offset", "offset", "attribution", "gpu_faults", "to_device_bytes"},

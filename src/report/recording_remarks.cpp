@@ -5,8 +5,7 @@
 #include "base/readable.hpp"
 #include "base/words.hpp"
 #include "profile/clamped.hpp"
-#include "profile/vocabulary.hpp"
-#include "store/rows.hpp"
+#include "profile/rows/platform.hpp"
 
 namespace uvmprof::report {
 namespace {
@@ -63,13 +62,9 @@ Remark recording_remark(const RecordingState& state, const RecordingSum& sum, bo
 
 std::string windows_text(const store::Database& database) {
   constexpr int64_t kMostShown = 3;
-  struct WindowTimes {
-    int64_t start_ns = 0, end_ns = 0;
-    UVMPROF_COLUMNS(start_ns, end_ns)
-  };
   const std::string text = joined(
-      store::rows<WindowTimes>(database, "SELECT * FROM windows LIMIT ?", kMostShown).all(),
-      [](const WindowTimes& window) {
+      store::rows<profile::WindowRow>(database, "SELECT * FROM windows LIMIT ?", kMostShown).all(),
+      [](const profile::WindowRow& window) {
         return duration_text(window.start_ns) + " to " + duration_text(window.end_ns);
       },
       ", ");
@@ -89,20 +84,16 @@ void add_recordings(const store::Database& database, std::vector<Remark>& remark
     int64_t lost_events = 0;
     UVMPROF_COLUMNS(process_id, completeness, source, source_note, lost_events)
   };
-  struct KindRow {
-    EventKind event_kind{};
-    UVMPROF_COLUMNS(event_kind)
-  };
-  store::Query<KindRow> kinds(
-      database, "SELECT event_kind FROM coverage WHERE process_id = ? AND state = ? ORDER BY 1");
+  store::Query<profile::CoverageRow> coverage(
+      database, "SELECT *, NULL AS asked_for FROM coverage WHERE process_id = ? ORDER BY event_kind");
   std::map<RecordingState, RecordingSum> sums;
   const auto recordings = store::rows<RecordingRow>(database, "SELECT * FROM recordings").all();
   for (const RecordingRow& row : recordings) {
     RecordingState state{row.completeness, row.source};
-    for (const KindRow& kind : kinds.bind(row.process_id, row.completeness))
-      state.kinds.push_back(kind.event_kind);
-    for (const KindRow& kind : kinds.bind(row.process_id, CoverageState::not_recorded))
-      state.unrecorded.push_back(kind.event_kind);
+    for (const profile::CoverageRow& kind : coverage.bind(row.process_id)) {
+      if (kind.state == row.completeness) state.kinds.push_back(kind.event_kind);
+      if (kind.state == CoverageState::not_recorded) state.unrecorded.push_back(kind.event_kind);
+    }
     RecordingSum& sum = sums[state];
     sum = {sum.processes + 1, profile::clamped(sum.lost_events + profile::clamped(row.lost_events)),
            std::max(sum.note, row.source_note)};

@@ -41,6 +41,25 @@ std::string integer_text(int64_t value, Unit unit) {
   }
 }
 
+std::string cell_text(const Cell& cell, Unit unit) {
+  return std::visit(
+      Overloaded{[&](std::monostate) {
+                   return std::string(unit == Unit::raw ? "NULL" : is_measure(unit) ? kUnrecorded : "-");
+                 },
+                 [&](Blank) { return std::string(); },
+                 [&](int64_t value) { return integer_text(value, unit); },
+                 [&](double value) {
+                   if (unit == Unit::share) return percent_text(value);
+                   return is_measure(unit) ? integer_text(std::llround(value), unit) : real_text(value);
+                 },
+                 [&](const std::string& text) {
+                   return unit == Unit::function ? short_name(text)
+                          : unit == Unit::path   ? std::string(base_name(text))
+                                                 : text;
+                 }},
+      cell);
+}
+
 std::string csv_text(const Cell& cell) {
   if (const auto* text = std::get_if<std::string>(&cell)) return csv_field(*text);
   return std::holds_alternative<std::monostate>(cell) ? "" : cell_text(cell, Unit::raw);
@@ -94,25 +113,6 @@ Column readable_column(std::string_view name) {
   if (name == "stalled_share") heading = "stalled";
   if (name == "host_place") heading = "host line";
   return {std::string(name), implied_unit(name), name == "bytes" ? "size" : heading};
-}
-
-std::string cell_text(const Cell& cell, Unit unit) {
-  return std::visit(
-      Overloaded{[&](std::monostate) {
-                   return std::string(unit == Unit::raw ? "NULL" : is_measure(unit) ? kUnrecorded : "-");
-                 },
-                 [&](Blank) { return std::string(); },
-                 [&](int64_t value) { return integer_text(value, unit); },
-                 [&](double value) {
-                   if (unit == Unit::share) return percent_text(value);
-                   return is_measure(unit) ? integer_text(std::llround(value), unit) : real_text(value);
-                 },
-                 [&](const std::string& text) {
-                   return unit == Unit::function ? short_name(text)
-                          : unit == Unit::path   ? std::string(base_name(text))
-                                                 : text;
-                 }},
-      cell);
 }
 
 TableWriter::TableWriter(const Terminal& terminal, Format format, std::vector<Column> columns)
@@ -226,22 +226,20 @@ Row current_row(const store::Statement& statement) {
   return row;
 }
 
-int64_t print_rows(store::Statement& statement, const Terminal& terminal, Format format, Values values) {
-  return print_remaining_rows(statement, statement.step(), terminal, format, values);
+void print_rows(store::Statement& statement, const Terminal& terminal, Format format, Values values) {
+  print_remaining_rows(statement, statement.step(), terminal, format, values);
 }
 
-int64_t print_remaining_rows(store::Statement& statement, bool on_a_row, const Terminal& terminal,
-                             Format format, Values values) {
+void print_remaining_rows(store::Statement& statement, bool on_a_row, const Terminal& terminal, Format format,
+                          Values values) {
   std::vector<Column> columns;
   for (int column = 0; column < statement.columns(); ++column) {
     const std::string name(statement.column_name(column));
     columns.push_back(values == Values::readable ? readable_column(name) : Column{name});
   }
   TableWriter table(terminal, format, std::move(columns));
-  int64_t rows = 0;
-  for (; on_a_row; on_a_row = statement.step(), ++rows) table.add(current_row(statement));
+  for (; on_a_row; on_a_row = statement.step()) table.add(current_row(statement));
   if (table.finish()) print_unrecorded_legend(terminal);
-  return rows;
 }
 
 }  // namespace uvmprof::report

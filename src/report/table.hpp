@@ -47,9 +47,6 @@ struct Blank {
 using Cell = std::variant<std::monostate, int64_t, double, std::string, Blank>;
 using Row = std::vector<Cell>;
 
-// One cell as a table shows it.
-std::string cell_text(const Cell& cell, Unit unit);
-
 class TableWriter {
  public:
   TableWriter(const Terminal& terminal, Format format, std::vector<Column> columns);
@@ -81,10 +78,10 @@ Row current_row(const store::Statement& statement);
 
 enum class Values { raw, readable };
 
-// Prints all the rows of a statement, with the legend if it is needed. Returns how many there were.
-int64_t print_rows(store::Statement& statement, const Terminal& terminal, Format format, Values values);
+// Prints all the rows of a statement, with the legend if it is needed.
+void print_rows(store::Statement& statement, const Terminal& terminal, Format format, Values values);
 // The same, after its first step().
-int64_t print_remaining_rows(store::Statement& statement, bool on_a_row, const Terminal& terminal,
-                             Format format, Values values);
+void print_remaining_rows(store::Statement& statement, bool on_a_row, const Terminal& terminal, Format format,
+                          Values values);
 
 }  // namespace uvmprof::report

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "base/words.hpp"
 #include "profile/hardening.hpp"
 #include "report/progress.hpp"

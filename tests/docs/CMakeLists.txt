@@ -1,5 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/cmake/FakeGpu.cmake)
-fake_gpu_tests(docs pages)
+fake_gpu_tests(docs pages samples)
 
 if(UVMPROF_HAVE_CUDA)
   add_executable(docs_app app.cpp)

@@ -31,6 +31,13 @@ void read_repeats(const store::Database& profile, Figures& figures) {
   figures.facts["processes"] = std::to_string(processes);
 }
 
+// The median and extremes of one value for each run.
+Spread spread_of(std::vector<int64_t> values) {
+  std::ranges::sort(values);
+  const size_t count = values.size();
+  return {std::midpoint(values[(count - 1) / 2], values[count / 2]), values.front(), values.back()};
+}
+
 // One entry's amounts in each run. A run without its row leaves zeros.
 struct RunAmounts {
   std::array<std::vector<int64_t>, kMetrics.size()> of_metric;
@@ -79,12 +86,6 @@ std::string Entry::label() const {
 std::string_view Figures::fact(std::string_view name) const {
   const auto found = facts.find(name);
   return found == facts.end() ? std::string_view() : found->second;
-}
-
-Spread spread_of(std::vector<int64_t> values) {
-  std::ranges::sort(values);
-  const size_t count = values.size();
-  return {std::midpoint(values[(count - 1) / 2], values[count / 2]), values.front(), values.back()};
 }
 
 std::string tidy(std::string_view text) { return printable(trimmed(text)); }

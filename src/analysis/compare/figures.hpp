@@ -60,7 +60,4 @@ Figures read_figures(const store::Database& profile, std::string label);
 // Text from a profile as a baseline file would give it back.
 std::string tidy(std::string_view text);
 
-// The median and extremes of one value for each run.
-Spread spread_of(std::vector<int64_t> values);
-
 }  // namespace uvmprof::analysis::compare

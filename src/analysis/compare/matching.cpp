@@ -160,16 +160,12 @@ class Pairing {
 
 }  // namespace
 
-const Entry& first_entry(const Match& match) {
-  return **std::ranges::find_if(match, [](const Entry* entry) { return entry != nullptr; });
-}
-
 std::vector<Match> match_entries(std::span<const Figures* const> profiles) {
   std::vector<Match> matches;
   for (size_t profile = 0; profile < profiles.size(); ++profile) {
     std::vector<const Entry*> known;
     std::vector<const Entry*> added;
-    for (const Match& match : matches) known.push_back(&first_entry(match));
+    for (const Match& match : matches) known.push_back(*std::ranges::find_if(match, std::identity()));
     for (const Entry& entry : profiles[profile]->entries) added.push_back(&entry);
 
     const Pairing pairing(std::move(known), std::move(added));

@@ -14,7 +14,4 @@ using Match = std::vector<const Entry*>;
 // statements may have been edited. Every entry is in exactly one match.
 std::vector<Match> match_entries(std::span<const Figures* const> profiles);
 
-// The entry of the first profile that has one.
-const Entry& first_entry(const Match& match);
-
 }  // namespace uvmprof::analysis::compare

@@ -118,10 +118,8 @@ size_t parse_metric(std::string_view name) {
   for (const std::string& form : {spelled, spelled + "s"}) {
     if (const std::optional<size_t> metric = find_metric(form)) return *metric;
   }
-  std::vector<std::string_view> names;
-  for (const Metric& metric : kMetrics) names.push_back(metric.name);
   throw Error(fmt::format("'{}' is not a metric", name),
-              fmt::format("The metrics are {}.", fmt::join(names, ", ")));
+              fmt::format("The metrics are {}.", joined(kMetrics, &Metric::name, ", ")));
 }
 
 }  // namespace uvmprof::analysis::compare

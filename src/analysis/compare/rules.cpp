@@ -9,6 +9,7 @@
 #include "analysis/compare/plain_text.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 
 namespace uvmprof::analysis::compare {
 namespace {
@@ -31,13 +32,9 @@ std::optional<std::string_view> take_suffix(std::string_view& text, std::string_
 
 // A rule pasted from a web page may hold no-break spaces.
 std::string single_spaced(std::string_view text) {
-  std::string spaced;
-  while (!text.empty()) {
-    const bool no_break = text.starts_with("\xc2\xa0");
-    const bool blank = no_break || text[0] == ' ' || text[0] == '\t';
-    if (!blank || !spaced.ends_with(' ')) spaced += blank ? ' ' : text[0];
-    text.remove_prefix(no_break ? 2 : 1);
-  }
+  std::string spaced = replaced(replaced(text, "\xc2\xa0", " "), "\t", " ");
+  const auto both_blank = [](char left, char right) { return left == ' ' && right == ' '; };
+  spaced.erase(std::unique(spaced.begin(), spaced.end(), both_blank), spaced.end());
   return std::string(trimmed(spaced));
 }
 

@@ -130,12 +130,8 @@ CrashesAndWarnings find_crashes(Catalog& catalog) {
                               .launch_id = launch.id,
                               .site_id = launch.site_id});
   }
-  struct Troubled {
-    ProcessId process_id;
-    UVMPROF_COLUMNS(process_id)
-  };
-  const std::string_view sql = analysis_file("crash/troubled_processes.sql");
-  for (const auto [id] : store::rows<Troubled>(catalog.database(), sql)) examine(catalog, id, found);
+  store::Statement troubled = catalog.database().prepare(analysis_file("crash/troubled_processes.sql"));
+  while (troubled.step()) examine(catalog, ProcessId(troubled.integer(0)), found);
   std::ranges::stable_sort(found.warnings, {}, [](const Warning& warning) {
     return std::pair(warning.process_id, warning.time_ns);
   });

@@ -13,15 +13,11 @@ std::vector<LiveTotal> live_totals(const CrashContext& context, int64_t time_ns)
 }
 
 MemoryUse memory_use(const CrashContext& context) {
-  struct Peak {
-    int64_t bytes = 0;
-    UVMPROF_COLUMNS(bytes)
-  };
   MemoryUse use{live_totals(context, context.failure.time_ns)};
   if (context.process.detail == record::Detail::crash) return use;  // old allocations have no rows
-  store::Query<Peak> peaks(context.database(), analysis_file("crash/managed_peaks.sql"));
-  for (const Peak& peak : peaks.bind(context.process.id, context.failure.time_ns))
-    use.managed_peak_bytes.push_back(peak.bytes);
+  store::Statement peaks = context.database().prepare(analysis_file("crash/managed_peaks.sql"));
+  peaks.bind(context.process.id, context.failure.time_ns);
+  while (peaks.step()) use.managed_peak_bytes.push_back(peaks.integer(0));
   return use;
 }
 

@@ -91,27 +91,6 @@ std::vector<Share> shares_by_buffer(const Context& context) {
   return shares;
 }
 
-std::map<AllocationId, Thrashing> read_thrashing(const store::Database& database) {
-  struct FlaggedRange {
-    AllocationId buffer_id;
-    int64_t address, bytes, detections, throttles, throttled_ns, pins, first_ns, last_ns;
-    UVMPROF_COLUMNS(buffer_id, address, bytes, detections, throttles, throttled_ns, pins, first_ns, last_ns)
-  };
-  std::map<AllocationId, Thrashing> by_buffer;
-  for (const FlaggedRange& range :
-       store::rows<FlaggedRange>(database, analysis_file("findings/thrashing.sql"))) {
-    Thrashing& thrashing = by_buffer[range.buffer_id];
-    thrashing.detections += range.detections;
-    thrashing.throttles += range.throttles;
-    thrashing.throttled_ns += range.throttled_ns;
-    thrashing.pins += range.pins;
-    thrashing.flagged_bytes += range.bytes;
-    thrashing.time.cover({range.first_ns, range.last_ns});
-    thrashing.pages.cover({range.address, range.address + range.bytes});
-  }
-  return by_buffer;
-}
-
 Move move_of(const profile::Transfer& transfer, const profile::TransferShapeRow& shape, Share share) {
   return {.initiator = shape.initiator,
           .certainty = transfer.faults == 0 ? Certainty::no_faults
@@ -199,7 +178,10 @@ std::vector<const profile::Argument*> Context::pointers_given(LaunchId launch, A
 
 void for_each_history(const Context& context, const std::function<void(const History&)>& visit) {
   const std::vector<Share> shares = shares_by_buffer(context);
-  const std::map<AllocationId, Thrashing> thrashing = read_thrashing(context.catalog.database());
+  std::map<AllocationId, Thrashing> thrashing;
+  store::Query<Thrashing> flagged_buffers(context.catalog.database(),
+                                          analysis_file("findings/thrashing.sql"));
+  for (const Thrashing& row : flagged_buffers) thrashing[row.buffer_id] = row;
   History history;
   for (auto first = shares.begin(), end = first; first != shares.end(); first = end) {
     end =

@@ -48,16 +48,18 @@ using Moves = std::vector<const Move*>;
 
 // What the driver did about pages that moved too often.
 struct Thrashing {
+  AllocationId buffer_id;
   int64_t detections = 0;
   int64_t throttles = 0;
   int64_t throttled_ns = 0;
   int64_t pins = 0;
   int64_t flagged_bytes = 0;
-  Range time;
-  Range pages;
+  int64_t first_ns = 0, last_ns = 0, low_address = 0, high_address = 0;
+  UVMPROF_COLUMNS(buffer_id, detections, throttles, throttled_ns, pins, flagged_bytes, first_ns, last_ns,
+                  low_address, high_address)
 
   // Pages are throttled side by side, so their sum can exceed the time that passed.
-  int64_t cost_ns() const { return std::min(throttled_ns, time.size()); }
+  int64_t cost_ns() const { return std::min(throttled_ns, Range{first_ns, last_ns}.size()); }
 };
 
 struct History {

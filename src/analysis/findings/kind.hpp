@@ -5,7 +5,6 @@
 #pragma once
 
 #include <span>
-#include <utility>
 
 #include "analysis/findings/round_trips.hpp"
 #include "profile/fix.hpp"

@@ -29,7 +29,8 @@ const AttributionPtr& CandidateFinder::intern(std::span<const RunningLaunch> run
   for (const RunningLaunch& one : running)
     key_.push_back(one.launch->id.value * 2 + (one.on_time || running.size() == 1));
   const AttributionPtr& attribution = attributions_.obtain(key_, [&] {
-    AttributionPtr made = new Attribution{{}, limits};
+    AttributionPtr made = new Attribution();
+    static_cast<LinkLimits&>(*made) = limits;
     made->movers.assign(movers.begin(), movers.end());
     made->no_allocation_link = if_recorded(EventKind::allocation);
     for (Allocation* allocation : allocations_) made->allocations.emplace_back(allocation);

@@ -2,7 +2,14 @@
 // counts are atomic.
 #pragma once
 
+// GCC cannot see that a small_vector which uses its own storage is short, and warns when one is moved.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
 #include <boost/container/small_vector.hpp>
+#pragma GCC diagnostic pop
+
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 

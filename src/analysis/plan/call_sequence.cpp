@@ -6,6 +6,7 @@
 #include "analysis/files.hpp"
 #include "base/readable.hpp"
 #include "profile/calls.hpp"
+#include "profile/rows/program.hpp"
 
 namespace uvmprof::analysis {
 
@@ -20,19 +21,6 @@ struct AllocationCall {
   StackId stack_id;
   SiteId site_id;
   UVMPROF_COLUMNS(id, alloc_ns, free_ns, stack_id, site_id)
-};
-
-struct WaitCall {
-  int64_t call_ns, return_ns;
-  StreamId stream_id;
-  SiteId site_id;
-  UVMPROF_COLUMNS(call_ns, return_ns, stream_id, site_id)
-};
-
-struct Instruction {
-  std::string module;
-  uint64_t module_offset;
-  UVMPROF_COLUMNS(module, module_offset)
 };
 
 bool mentions_launch(std::string_view code) {
@@ -90,7 +78,7 @@ void CallSequence::read_launches(ProcessId process_id) {
 
 void CallSequence::read_waits(ProcessId process_id) {
   constexpr const char* kSql = "SELECT * FROM synchronizations WHERE process_id = ? ORDER BY return_ns";
-  for (const WaitCall& row : store::rows<WaitCall>(catalog_.database(), kSql, process_id)) {
+  for (const auto& row : store::rows<profile::SynchronizationRow>(catalog_.database(), kSql, process_id)) {
     Wait wait{row.call_ns, row.return_ns, row.stream_id, {row.site_id}};
     const int64_t last = launches_before(wait.call_ns);
     // A library's own wait is part of the call that launched.
@@ -109,8 +97,8 @@ void CallSequence::number(Call& call, SiteKind kind, StackId stack_id) {
   if (is_new) {
     const std::string_view sql = analysis_file("plan/user_frame.sql");
     if (const auto frame =
-            store::rows<Instruction>(catalog_.database(), sql, stack_id, call.line.site_id).first())
-      known->second = {kind, std::string(base_name(frame->module)), frame->module_offset};
+            store::rows<profile::FrameRow>(catalog_.database(), sql, stack_id, call.line.site_id).first())
+      known->second = {kind, std::string(base_name(frame->module.value())), frame->module_offset.value()};
   }
   known->second.kind = kind;
   if (!known->second.module.empty()) ++calls[{kind}];

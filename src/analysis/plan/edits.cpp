@@ -128,43 +128,31 @@ std::string condition(const Calls& calls) {
   return text;
 }
 
-// The statements of one line, each with the calls that need it.
-class Statements {
- public:
-  void add(const Code& code, int64_t call) {
-    calls_.try_emplace(code, calls_.size(), Calls()).first->second.second.add(call);
-  }
+// The statements of one line, in the order of their first use, each with the calls that need it.
+using Statements = std::vector<std::pair<Code, Calls>>;
 
-  std::string text(int64_t all_calls, bool is_script) const {
-    std::map<size_t, std::pair<Code, Calls>> in_order;
-    for (const auto& [code, entry] : calls_) in_order[entry.first] = {code, entry.second};
-    std::map<Calls, std::vector<Code>> groups;
-    for (const auto& [position, entry] : in_order) groups[entry.second].push_back(entry.first);
-
-    std::vector<std::string> lines;
-    for (const auto& [calls, codes] : groups) {
-      const bool always = calls.count() == all_calls;
-      const bool in_block = !always && !is_script;
-      if (!always && is_script)
-        lines.push_back("# Only at these runs of the line, counted from 1: " + calls.text());
-      if (in_block)
-        lines.push_back(fmt::format("if (static long uvm_call = 0; ++uvm_call, {}) {{", condition(calls)));
-      Code body;
-      for (const Code& code : codes) {
-        for (const FixCode::Line& line : code) {
-          if (line.is_needed_once) std::erase(body, line);
-          body.push_back(line);
-        }
-      }
-      for (const FixCode::Line& line : body) lines.push_back((in_block ? "  " : "") + line.text);
-      if (in_block) lines.emplace_back("}");
+std::string text_of(const Statements& statements, int64_t all_calls, bool is_script) {
+  std::map<Calls, Code> bodies;
+  for (const auto& [code, calls] : statements) {
+    Code& body = bodies[calls];
+    for (const FixCode::Line& line : code) {
+      if (line.is_needed_once) std::erase(body, line);
+      body.push_back(line);
     }
-    return wording::joined_lines(lines);
   }
-
- private:
-  std::map<Code, std::pair<size_t, Calls>> calls_;  // with the order of first use
-};
+  std::vector<std::string> lines;
+  for (const auto& [calls, body] : bodies) {
+    const bool always = calls.count() == all_calls;
+    const bool in_block = !always && !is_script;
+    if (!always && is_script)
+      lines.push_back("# Only at these runs of the line, counted from 1: " + calls.text());
+    if (in_block)
+      lines.push_back(fmt::format("if (static long uvm_call = 0; ++uvm_call, {}) {{", condition(calls)));
+    for (const FixCode::Line& line : body) lines.push_back((in_block ? "  " : "") + line.text);
+    if (in_block) lines.emplace_back("}");
+  }
+  return wording::joined_lines(lines);
+}
 
 }  // namespace
 
@@ -179,8 +167,13 @@ std::vector<Edit> edits_for(profile::Catalog& catalog, const CallSequence& seque
     std::ranges::stable_sort(
         here, {}, [](const PlannedHint* hint) { return std::pair(line_of(*hint).number, hint->action); });
     Statements statements;
-    for (const PlannedHint* hint : here)
-      statements.add(code_for(catalog, sequence, *hint), line_of(*hint).number);
+    std::map<Code, size_t> positions;
+    for (const PlannedHint* hint : here) {
+      const auto [entry, is_new] =
+          positions.try_emplace(code_for(catalog, sequence, *hint), statements.size());
+      if (is_new) statements.emplace_back(entry->first, Calls());
+      statements[entry->second].second.add(line_of(*hint).number);
+    }
     const auto& totals = anchor == Anchor::allocation ? sequence.allocations_on_line
                          : anchor == Anchor::wait     ? sequence.waits_on_line
                                                       : sequence.launches_on_line;
@@ -195,7 +188,7 @@ std::vector<Edit> edits_for(profile::Catalog& catalog, const CallSequence& seque
          .goes_before = anchor == Anchor::launch || anchor == Anchor::graph,
          .place = kPlaces[static_cast<size_t>(anchor)] + wording::place_text(catalog, site_id),
          .source_text = site.source_text,
-         .code = statements.text(totals.at(site_id), catalog.site(site_id).file.ends_with(".py"))});
+         .code = text_of(statements, totals.at(site_id), catalog.site(site_id).file.ends_with(".py"))});
   }
   return edits;
 }

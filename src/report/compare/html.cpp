@@ -18,18 +18,14 @@ void write_paragraphs(const std::vector<std::string>& texts, std::string_view st
 
 void write_table(const LaidOutTable& table, std::FILE* stream) {
   fmt::print(stream, "<section><h2>{}</h2>\n<table><tr>", table.title);
-  for (const Heading& heading :
-       std::span(table.headings).first(table.rows.empty() ? 0 : table.headings.size()))
-    fmt::print(stream, "<th{}>{}</th>", heading.role == Heading::figure ? " class=\"figure\"" : "",
-               heading.text);
+  for (const Column& column : std::span(table.columns).first(table.rows.empty() ? 0 : table.columns.size()))
+    fmt::print(stream, "<th{}>{}</th>", column.unit == Unit::count ? " class=\"figure\"" : "", column.name);
   for (const std::vector<LaidOutCell>& cells : table.rows) {
     fmt::print(stream, "</tr>\n<tr>");
     for (size_t column = 0; const LaidOutCell& cell : cells) {
-      const Heading::Role role = table.headings[column++].role;
-      const std::string style =
-          role == Heading::figure ? fmt::format(R"( class="figure" style="--share:{:.0f}%")", cell.bar * 100)
-          : role == Heading::change ? fmt::format(R"( class="{}")", word(cell.change))
-                                    : "";
+      std::string style = cell.change ? fmt::format(R"( class="{}")", word(*cell.change)) : "";
+      if (table.columns[column++].unit == Unit::count)
+        style = fmt::format(R"( class="figure" style="--share:{:.0f}%")", cell.bar * 100);
       fmt::print(stream, "<td{}>{}</td>", style, html_content(cell.text));
     }
   }

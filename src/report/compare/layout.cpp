@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "wording/phrases.hpp"
+
 namespace uvmprof::report {
 namespace {
 
@@ -58,7 +60,7 @@ std::vector<LaidOutCell> metric_cells(const ComparedMetric& metric) {
     if (profile == 0) continue;
     cells.push_back(value
                         ? LaidOutCell{change_text(metric.values[0]->spread.median, *value), 0, value->change}
-                        : LaidOutCell{});
+                        : LaidOutCell{.change = Change::same});
   }
   return cells;
 }
@@ -90,11 +92,11 @@ void add_row(const ComparedRow& row, LaidOutTable& table) {
 LaidOutTable scope_table(const Comparison& comparison, Scope scope, size_t top) {
   constexpr std::array kTitles{"Total", "By allocation site", "By kernel", "By host line"};
   LaidOutTable table{kTitles[static_cast<size_t>(scope)]};
-  if (scope != Scope::total) table.headings.push_back({word(scope)});
-  table.headings.insert(table.headings.end(), {{"metric"}, {profile_letter(0), Heading::figure}});
-  for (size_t profile = 1; profile < comparison.profiles.size(); ++profile) {
-    table.headings.insert(table.headings.end(),
-                          {{profile_letter(profile), Heading::figure}, {"change", Heading::change}});
+  if (scope != Scope::total) table.columns.push_back({word(scope), Unit::label});
+  table.columns.push_back({"metric", scope == Scope::total ? Unit::label : Unit::raw});
+  for (size_t profile = 0; profile < comparison.profiles.size(); ++profile) {
+    table.columns.push_back({profile_letter(profile), Unit::count});
+    if (profile > 0) table.columns.push_back({"change"});
   }
   size_t shown = 0;
   int64_t hidden = 0;
@@ -117,21 +119,17 @@ LaidOutTable scope_table(const Comparison& comparison, Scope scope, size_t top) 
   return table;
 }
 
-std::string first_few(const std::vector<std::string_view>& names) {
-  const size_t named = std::min(names.size(), kMostNamed);
-  const std::string list =
-      fmt::to_string(fmt::join(names.begin(), names.begin() + static_cast<ptrdiff_t>(named), ", "));
-  return names.size() == named
-             ? list
-             : fmt::format("{} and {} more", list, count_text(static_cast<int64_t>(names.size() - named)));
+std::string first_few(const std::vector<std::string>& names) {
+  if (names.size() <= kMostNamed) return fmt::to_string(fmt::join(names, ", "));
+  return wording::listed(names, kMostNamed);
 }
 
 }  // namespace
 
 LaidOutTable platform_table(const Comparison& comparison) {
-  LaidOutTable table{"Platform", {Heading{"differs in"}}};
+  LaidOutTable table{"Platform", {Column{"differs in", Unit::label}}};
   for (size_t profile = 0; profile < comparison.profiles.size(); ++profile)
-    table.headings.push_back({profile_letter(profile)});
+    table.columns.push_back({profile_letter(profile)});
   std::vector<std::string> same;
   for (const ComparedFact& fact : comparison.platform) {
     if (!fact.differs && std::ranges::count(fact.values, "") == 0) {
@@ -161,8 +159,8 @@ std::string profile_text(const ComparedProfile& profile) {
 std::vector<std::string> conclusions(const Comparison& comparison) {
   std::vector<std::string> sentences;
   for (size_t profile = 1; profile < comparison.profiles.size(); ++profile) {
-    std::vector<std::string_view> metrics;
-    std::vector<std::string_view> places;
+    std::vector<std::string> metrics;
+    std::vector<std::string> places;
     bool judged = false;
     bool unsure = false;
     for (const ComparedRow& row : comparison.rows) {
@@ -172,7 +170,7 @@ std::vector<std::string> conclusions(const Comparison& comparison) {
                                              metric.name.ends_with("faults") || metric.name == "gpu_entries");
         unsure |= metric.values[profile] && metric.values[profile]->change == Change::unsure;
         row_changed |= changed_in(metric, profile);
-        if (row.scope == Scope::total && changed_in(metric, profile)) metrics.push_back(metric.name);
+        if (row.scope == Scope::total && changed_in(metric, profile)) metrics.emplace_back(metric.name);
       }
       if (row_changed && row.scope != Scope::total) places.push_back(row.label);
     }

@@ -5,25 +5,19 @@
 #include <vector>
 
 #include "base/comparison.hpp"
+#include "report/table.hpp"
 
 namespace uvmprof::report {
 
 struct LaidOutCell {
   std::string text;
-  double bar = 0;  // a figure's share of the largest in its row
-  Change change = Change::same;
-};
-
-struct Heading {
-  enum Role { label, figure, change };
-
-  std::string text;
-  Role role = label;
+  double bar = 0;                // a figure's share of the largest in its row
+  std::optional<Change> change;  // only in the columns of changes
 };
 
 struct LaidOutTable {
   std::string title;
-  std::vector<Heading> headings;
+  std::vector<Column> columns;  // those of figures are counts
   std::vector<std::vector<LaidOutCell>> rows;
   std::string footnote;
 };

@@ -13,12 +13,7 @@ void print_table(const LaidOutTable& table, const Terminal& terminal) {
   terminal.line();
   terminal.line(table.title, Style::bold);
   if (!table.rows.empty()) {
-    std::vector<Column> columns;
-    for (const Heading& heading : table.headings) {
-      const bool figures = heading.role == Heading::figure;
-      columns.push_back({heading.text, figures ? Unit::count : columns.empty() ? Unit::label : Unit::raw});
-    }
-    TableWriter writer(terminal, Format::table, std::move(columns));
+    TableWriter writer(terminal, Format::table, table.columns);
     for (const std::vector<LaidOutCell>& cells : table.rows) {
       Row row;
       for (const LaidOutCell& cell : cells) row.emplace_back(cell.text);

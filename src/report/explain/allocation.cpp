@@ -38,6 +38,7 @@ Lines page_mates(Catalog& catalog, const profile::Allocation& allocation) {
   const int64_t low = clamped(allocation.address) / page_bytes * page_bytes;
   const int64_t high = (clamped(allocation.end()) + page_bytes - 1) / page_bytes * page_bytes;
   Lines mates;
+  if (low == allocation.address && high == allocation.end()) return mates;
   for (const Mate& mate :
        store::rows<Mate>(catalog.database(), report_file("explain/page_mates.sql"), allocation.id, low, high,
                          allocation.alloc_ns, allocation.free_ns.value_or(INT64_MAX))) {

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "base/flat_map.hpp"
+
 namespace uvmprof::report::html {
 
 struct Mark {
@@ -30,16 +32,10 @@ class Bins {
 
   bool exact() const { return time_bits_ == kExact; }
   // In time order.
-  std::vector<Mark> marks() &&;
+  std::vector<Mark> marks() const;
 
  private:
   static constexpr int kExact = 64;
-
-  struct Slot {
-    uint64_t time_cell;
-    uint32_t address_cell;
-    uint32_t mark = 0;  // its position plus 1; 0 in a free slot
-  };
 
   void place(const Mark& mark);
   void set_resolution(int time_bits);
@@ -50,8 +46,7 @@ class Bins {
   int time_bits_ = kExact;
   int time_shift_ = 0;
   int address_bits_ = 0;
-  std::vector<Mark> marks_;
-  std::vector<Slot> slots_;
+  KeyMap<3, Mark> marks_;  // by series, cell of time and cell of address
 };
 
 // Appends a number as base-32 digits, lowest first, in characters that need no escaping anywhere.

@@ -1,15 +1,17 @@
 #include "report/html/drawing.hpp"
 
 #include <nlohmann/json.hpp>
-#include <unordered_map>
 
+#include "base/flat_map.hpp"
 #include "profile/catalog.hpp"
 #include "profile/events.hpp"
 #include "profile/lookups.hpp"
+#include "profile/rows/platform.hpp"
 #include "report/files.hpp"
 #include "report/html/bins.hpp"
 #include "report/levels.hpp"
 #include "report/progress.hpp"
+#include "wording/phrases.hpp"
 
 namespace uvmprof::report::html {
 namespace {
@@ -28,12 +30,6 @@ enum Trait { kKind, kDetail, kAllocation, kLane, kName, kSite, kLaunch, kTraits 
 constexpr std::array kTraitNames{"kind", "detail", "allocation", "lane", "name", "site", "launch"};
 using Series = std::array<int64_t, kTraits>;
 
-struct SeriesHash {
-  size_t operator()(const Series& series) const {
-    return std::hash<std::string_view>()({reinterpret_cast<const char*>(series.data()), sizeof series});
-  }
-};
-
 // The distinct series of some items. The last traits are forgotten if there would be too many.
 struct SeriesTable {
   SeriesTable(const std::vector<Series>& items, size_t most) {
@@ -41,15 +37,14 @@ struct SeriesTable {
   }
 
   bool gather(const std::vector<Series>& items, size_t most) {
-    std::unordered_map<Series, uint32_t, SeriesHash> positions;
+    FlatMap<Series, uint32_t> positions;
     distinct.clear();
     of_item.clear();
     for (Series series : items) {
       std::fill(series.begin() + kept_traits, series.end(), 0);
-      const auto [found, added] = positions.try_emplace(series, distinct.size());
-      if (added) distinct.push_back(series);
+      of_item.push_back(positions.obtain(series, [&] { return distinct.size(); }));
+      if (of_item.back() == distinct.size()) distinct.push_back(series);
       if (distinct.size() > most) return false;
-      of_item.push_back(found->second);
     }
     return true;
   }
@@ -63,23 +58,16 @@ struct SeriesTable {
 class Lanes {
  public:
   explicit Lanes(const store::Database& database) : catalog_(database) {
-    struct StreamRow {
-      StreamId stream_id;
-      ProcessId process_id;
-      DeviceId device_id;
-      UVMPROF_COLUMNS(stream_id, process_id, device_id)
-    };
     constexpr const char* kCostliest = R"(
-        SELECT stream_id, s.process_id, s.device_id FROM totals CROSS JOIN streams s ON s.id = stream_id
+        SELECT s.*, NULL AS site_id FROM totals CROSS JOIN streams s ON s.id = stream_id
         WHERE grouping = 'stream' ORDER BY position LIMIT ?)";
     add("stream", {}, "No one stream");
     add("thread", {}, "Other threads");
-    for (const StreamRow& row : store::rows<StreamRow>(database, kCostliest, kMostLanesOfAKind)) {
-      const profile::Stream& stream = catalog_.stream(row.stream_id);
-      std::string label = row.device_id ? fmt::format("GPU {} ", catalog_.device(row.device_id).ordinal) : "";
+    for (const auto& stream : store::rows<profile::StreamRow>(database, kCostliest, kMostLanesOfAKind)) {
+      std::string label = stream.device_id ? wording::device_text(catalog_, stream.device_id) + " " : "";
       label += stream.kind == record::StreamKind::legacy_default ? "default stream"
-                                                                 : fmt::format("stream {}", stream.cuda_id);
-      streams_[row.stream_id] = add("stream", row.process_id, label);
+                                                                 : wording::stream_text(catalog_, stream.id);
+      streams_[stream.id] = add("stream", stream.process_id, label);
     }
   }
 
@@ -116,15 +104,14 @@ int64_t if_listed(const std::set<RowId>& ids, RowId id) {
   return ids.contains(id) ? id.value : 0;
 }
 
-Json layer_json(const SeriesTable& table, Bins bins) {
+Json layer_json(const SeriesTable& table, const Bins& bins) {
   std::string packed_series;
   for (const Series& series : table.distinct) {
     for (const int64_t trait : series) pack(packed_series, trait);
   }
-  const bool exact = bins.exact();
   std::string packed_marks;
   int64_t previous_ns = 0;
-  for (const Mark& mark : std::move(bins).marks()) {
+  for (const Mark& mark : bins.marks()) {
     for (const int64_t value :
          {int64_t{mark.series}, mark.start_ns - previous_ns, mark.end_ns - mark.start_ns, mark.low,
           mark.high - mark.low, mark.events, mark.bytes}) {
@@ -132,8 +119,10 @@ Json layer_json(const SeriesTable& table, Bins bins) {
     }
     previous_ns = mark.start_ns;
   }
-  return {
-      {"exact", exact}, {"traits", table.kept_traits}, {"series", packed_series}, {"marks", packed_marks}};
+  return {{"exact", bins.exact()},
+          {"traits", table.kept_traits},
+          {"series", packed_series},
+          {"marks", packed_marks}};
 }
 
 struct Drawing {
@@ -216,7 +205,7 @@ Json Drawing::events() {
         draw(move.cause() == record::MigrationCause::speculation ? own.speculation : own.moves, move.start_ns,
              move.duration_ns, move.address, move.bytes);
       });
-  return layer_json(table, std::move(bins));
+  return layer_json(table, bins);
 }
 
 Json Drawing::spans() {
@@ -258,7 +247,7 @@ Json Drawing::spans() {
   Bins bins(std::vector<int64_t>(table.distinct.size()), last_ns, std::ssize(items), kMostSpanMarks);
   for (size_t index = 0; index < items.size(); ++index)
     bins.add({table.of_item[index], times[index].first, times[index].second, 0, 0, 1, 0});
-  return layer_json(table, std::move(bins));
+  return layer_json(table, bins);
 }
 
 // Live managed bytes over all processes, as packed pairs of time and level. Each step of time keeps its

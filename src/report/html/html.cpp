@@ -6,6 +6,7 @@
 #include "base/overloaded.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 #include "profile/clamped.hpp"
 #include "profile/files.hpp"
 #include "profile/trust.hpp"
@@ -23,8 +24,6 @@ using Json = nlohmann::ordered_json;
 
 constexpr size_t kLongestName = 300;
 constexpr size_t kLongestProse = 4000;
-
-void put(std::FILE* stream, std::string_view text) { std::fwrite(text.data(), 1, text.size(), stream); }
 
 // Control characters are spelled out as in a terminal, but lines are kept.
 std::string shown_text(std::string_view text, size_t longest) {
@@ -119,21 +118,15 @@ Json page_json(const store::Database& database, const std::optional<std::string>
 
 void write_html(const store::Database& database, const std::optional<std::string>& source_root,
                 std::FILE* stream) {
-  std::string_view page = report_file("html/page/index.html");
-  const auto copy_until = [&](std::string_view placeholder) {
-    const size_t at = page.find(placeholder);
-    put(stream, page.substr(0, at));
-    page.remove_prefix(at + placeholder.size());
-  };
-  copy_until("/* style */");
-  put(stream, report_file("html/page/style.css"));
-  copy_until("/* data */");
-  put(stream, inert_json(page_json(database, source_root)));
-  copy_until("/* script */");
+  std::string script;
   for (const EmbeddedFile& file : report_files()) {
-    if (file.name.ends_with(".js")) put(stream, file.text);
+    if (file.name.ends_with(".js")) script += file.text;
   }
-  put(stream, page);
+  std::string page = replaced(report_file("html/page/index.html"), "/* script */", script);
+  page = replaced(page, "/* style */", report_file("html/page/style.css"));
+  // Last, since users' text may look like a placeholder.
+  page = replaced(page, "/* data */", inert_json(page_json(database, source_root)));
+  std::fwrite(page.data(), 1, page.size(), stream);
 }
 
 }  // namespace uvmprof::report

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
-#include "store/rows.hpp"
+#include "profile/rows/program.hpp"
 
 namespace uvmprof::report::html {
 namespace {
@@ -68,17 +68,12 @@ std::map<std::string, SourceText> source_lines(const store::Database& database, 
     throw Error(*root + " is not a folder", "Give --source-root the folder that holds the sources.");
 
   std::map<std::string, SourceText> sources;
-  struct StoredLine {
-    int64_t line = 0;
-    std::string text;
-    UVMPROF_COLUMNS(line, text)
-  };
-  store::Query<StoredLine> stored(
+  store::Query<profile::SourceLineRow> stored(
       database, "SELECT * FROM source_lines WHERE file = ?1 AND line BETWEEN ?2 - ?3 AND ?2 + ?3");
   for (const auto& [file, lines] : places) {
     SourceText& text = sources[file];
     for (const int64_t line : lines) {
-      for (const StoredLine& row : stored.bind(file, line, kLinesAround))
+      for (const profile::SourceLineRow& row : stored.bind(file, line, kLinesAround))
         text[row.line] = row.text.substr(0, kLongestLine);
     }
     if (const std::optional<fs::path> path =

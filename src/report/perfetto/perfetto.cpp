@@ -194,8 +194,8 @@ class Export {
   }
 
   Name event_name(AllocationId id, const char* cause) {
-    const AllocationName* allocation = allocation_names_.bind(id).next();
-    return trace_.name(allocation != nullptr ? fmt::format("{}: {}", allocation->name, cause) : cause);
+    const bool has_name = allocation_name_.bind(id).step();
+    return trace_.name(has_name ? fmt::format("{}: {}", allocation_name_.view(0), cause) : cause);
   }
 
   // A fault is written as a migration of no bytes and no duration.
@@ -248,16 +248,11 @@ class Export {
     write_counters(false);
   }
 
-  struct AllocationName {
-    std::string name;
-    UVMPROF_COLUMNS(name)
-  };
-
   const store::Database& database_;
   profile::Catalog catalog_;
   // The catalog would keep every one of a million allocations.
-  store::Query<AllocationName> allocation_names_{
-      database_, "SELECT name FROM allocations WHERE id = ? AND name NOT NULL"};
+  store::Statement allocation_name_ =
+      database_.prepare("SELECT name FROM allocations WHERE id = ? AND name NOT NULL");
   TraceWriter trace_;
   profile::Transfers transfers_;
   int64_t last_ns_ = 0, events_ = 0, events_written_ = 0;

@@ -40,10 +40,8 @@ void append_varint(std::string& bytes, uint64_t value) {
 
 }  // namespace
 
-void TraceWriter::varint(uint64_t value) { append_varint(buffer_, value); }
-
 size_t TraceWriter::open(uint32_t field) {
-  varint(field << 3 | kSized);
+  append_varint(buffer_, field << 3 | kSized);
   buffer_.push_back(0);
   return buffer_.size();
 }
@@ -58,12 +56,12 @@ void TraceWriter::close(size_t opened) {
 }
 
 void TraceWriter::number(uint32_t field, uint64_t value) {
-  varint(field << 3 | kVarint);
-  varint(value);
+  append_varint(buffer_, field << 3 | kVarint);
+  append_varint(buffer_, value);
 }
 
 void TraceWriter::fixed(uint32_t field, uint64_t value) {
-  varint(field << 3 | kFixed64);
+  append_varint(buffer_, field << 3 | kFixed64);
   for (int shift = 0; shift < 64; shift += 8) buffer_.push_back(static_cast<char>(value >> shift));
 }
 
@@ -164,19 +162,16 @@ void TraceWriter::event(uint32_t type, Track track, const TraceEvent& event) {
   packet(trace_packet::kTrackEvent, fields, event.time_ns);
 }
 
-void TraceWriter::instant(Track track, const TraceEvent& instant) {
-  event(track_event::kInstant, track, instant);
-}
-
 void TraceWriter::slice(Lane& lane, const TraceEvent& begin, int64_t end_ns) {
   auto free =
       std::ranges::find_if(lane.busy_until, [&](const auto& busy) { return busy.second <= begin.time_ns; });
   if (free == lane.busy_until.end()) {
-    if (lane.busy_until.size() == kMostTracksInALane) return instant(lane.busy_until.back().first, begin);
+    if (lane.busy_until.size() == kMostTracksInALane)
+      return event(track_event::kInstant, lane.busy_until.back().first, begin);
     free = lane.busy_until.insert(free, {track(lane.parent, lane.name), 0});
   }
   free->second = std::max(end_ns, begin.time_ns);
-  if (end_ns <= begin.time_ns) return instant(free->first, begin);
+  if (end_ns <= begin.time_ns) return event(track_event::kInstant, free->first, begin);
   event(track_event::kBegin, free->first, begin);
   event(track_event::kEnd, free->first, {0, end_ns});
 }

@@ -42,7 +42,6 @@ class TraceWriter {
   Track counter(Track parent, std::string_view name, bool of_bytes);
   Name name(std::string_view text);
 
-  void instant(Track track, const TraceEvent& event);
   void slice(Lane& lane, const TraceEvent& event, int64_t end_ns);
   void count(Track track, int64_t time_ns, int64_t value);
 
@@ -53,7 +52,6 @@ class TraceWriter {
   // A message's length is written once its fields are.
   size_t open(uint32_t field);
   void close(size_t opened);
-  void varint(uint64_t value);
   void number(uint32_t field, uint64_t value);
   void fixed(uint32_t field, uint64_t value);
   void text(uint32_t field, std::string_view value);

@@ -14,7 +14,7 @@ void detect(Examination& buffer) {
     // Migrations were not recorded, so the faults of that time stand in.
     Moves meanwhile;
     for (const Move& move : buffer.history.moves) {
-      if (move.time.low <= thrashing.time.high && move.time.high >= thrashing.time.low)
+      if (move.time.low <= thrashing.last_ns && move.time.high >= thrashing.first_ns)
         meanwhile.push_back(&move);
     }
     buffer.claim(meanwhile);
@@ -23,8 +23,8 @@ void detect(Examination& buffer) {
 }
 
 Advice advise(const Subject& subject) {
-  return {.fixes = {subject.fix(FixAction::keep_on_host, FixAnchor::after_allocation,
-                                subject.issue.thrashing.pages)}};
+  const Range flagged{subject.issue.thrashing.low_address, subject.issue.thrashing.high_address};
+  return {.fixes = {subject.fix(FixAction::keep_on_host, FixAnchor::after_allocation, flagged)}};
 }
 
 Lines describe(const Subject& subject) {

@@ -129,3 +129,7 @@ function element(tag, properties, ...children) {
   made.append(...children.filter((child) => child));
   return made;
 }
+
+const div = (className, ...children) => element("div", { className }, ...children);
+const note = (text, tag = "p") => element(tag, { className: "note" }, text);
+const button = (text, onclick, more) => element("button", { type: "button", onclick, ...more }, text);

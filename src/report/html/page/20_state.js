@@ -1,23 +1,19 @@
 // What is being looked at: a window of time and a filter. Everything on the page follows them.
 
-const whole = (() => {
+function wholeRun() {
   let [start, end] = [Infinity, 0];
-  for (const marks of [
-    events.marks,
-    launches,
-    crashes.map((crash) => ({ start: crash.time_ns, end: crash.time_ns })),
-  ]) {
-    for (const mark of marks) [start, end] = [Math.min(start, mark.start), Math.max(end, mark.end)];
-  }
+  const crashMarks = crashes.map((crash) => ({ start: crash.time_ns, end: crash.time_ns }));
+  for (const mark of events.marks.concat(launches, crashMarks))
+    [start, end] = [Math.min(start, mark.start), Math.max(end, mark.end)];
   if (start === Infinity) [start, end] = [liveBytes[0]?.time ?? 0, liveBytes.at(-1)?.time ?? 0];
   const margin = Math.max((end - start) / 100, 500);
   return { start: Math.max(start - margin, 0), end: end + margin };
-})();
+}
 
+const whole = wholeRun();
 const view = { ...whole };
 const filter = new Map(); // trait to id
 const hiddenLayers = new Set();
-const filterListeners = [];
 const plots = new Set();
 
 let drawPending = false;
@@ -51,10 +47,12 @@ function panned({ start, end }, share) {
   return [start + (end - start) * share, end + (end - start) * share];
 }
 
-function matches(series, ignoredTrait) {
-  for (const [trait, id] of filter) if (trait !== ignoredTrait && series[trait] !== id) return false;
+function matches(series, ...ignored) {
+  for (const [trait, id] of filter) if (!ignored.includes(trait) && series[trait] !== id) return false;
   return true;
 }
+
+const knowsLaunches = events.knows("launch") && spans.knows("launch");
 
 function applyFilter() {
   const involved = { launch: new Set(), name: new Set() };
@@ -63,15 +61,15 @@ function applyFilter() {
     if (series.selected) for (const trait in involved) involved[trait].add(series[trait]);
   }
   // A launch stays lit if it was chosen, or has a part in the chosen buffer's or line's paging.
-  const link = events.knows("launch") && spans.knows("launch") ? "launch" : "name";
+  const link = knowsLaunches ? "launch" : "name";
   const byPaging = filter.has("allocation") || filter.has("site");
   for (const series of spans.allSeries) {
-    const chosen = ["launch", "name"].every(
-      (trait) => !filter.has(trait) || series[trait] === filter.get(trait),
-    );
+    const chosen = matches(series, "allocation", "site");
     series.selected = series.kind >= WAIT || (chosen && (!byPaging || involved[link].has(series[link])));
   }
-  for (const listener of filterListeners) listener();
+  showMaps();
+  showTables();
+  showSelection();
   redraw();
 }
 
@@ -86,13 +84,8 @@ function toggle(trait, id) {
 
 // Where launches were too many to keep apart, a launch stands for its kernel.
 function toggleLaunch(series) {
-  if (series.launch && events.knows("launch") && spans.knows("launch")) toggle("launch", series.launch);
+  if (series.launch && knowsLaunches) toggle("launch", series.launch);
   else toggle("name", series.name);
-}
-
-function clearFilter() {
-  filter.clear();
-  applyFilter();
 }
 
 let steppedTo = -1;

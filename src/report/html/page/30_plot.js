@@ -4,7 +4,7 @@ const GUTTER = 150;
 const AXIS_HEIGHT = 20;
 const FONT = "11px system-ui, sans-serif";
 
-let palette = new Map();
+const palette = new Map();
 function colour(name) {
   if (!palette.has(name))
     palette.set(name, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`));
@@ -23,10 +23,10 @@ function sizedContext(canvas, height) {
   return context;
 }
 
-function label(context, text, x, y, ink = "muted", align = "left") {
+function label(context, text, x, y, ink = "muted", align = "left", widest = undefined) {
   context.fillStyle = colour(ink);
   context.textAlign = align;
-  context.fillText(text, x, y);
+  context.fillText(text, x, y, widest);
 }
 
 // `subject` has height, paint(plot) and at(plot, x, y), which may return { text, choose }. One with an
@@ -105,13 +105,9 @@ class Plot {
     const [top, bottom] = rows
       ? [Math.min(y, this.drag.y), Math.max(y, this.drag.y)]
       : [0, this.subject.height - AXIS_HEIGHT];
-    return {
-      left: Math.max(Math.min(x, this.drag.x), GUTTER),
-      right: Math.max(x, this.drag.x, GUTTER),
-      top,
-      bottom,
-      rows,
-    };
+    const left = Math.max(Math.min(x, this.drag.x), GUTTER);
+    const right = Math.max(x, this.drag.x, GUTTER);
+    return { left, right, top, bottom, rows };
   }
 
   move(event) {
@@ -148,13 +144,8 @@ class Plot {
       ? event.deltaX + event.deltaY
       : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
     if (event.ctrlKey || event.metaKey) {
-      showTimes(
-        ...zoomed(
-          view,
-          Math.exp(clamp(event.deltaY, -60, 60) / 150),
-          this.time(Math.max(event.offsetX, GUTTER)),
-        ),
-      );
+      const factor = Math.exp(clamp(event.deltaY, -60, 60) / 150);
+      showTimes(...zoomed(view, factor, this.time(Math.max(event.offsetX, GUTTER))));
     } else if (sideways) {
       showTimes(...panned(view, sideways / this.columns));
     } else {

@@ -1,5 +1,14 @@
 // The timeline: rows of bars and histograms, under a heading for each stream and host thread.
 
+// What the timeline's histograms and the maps call each kind of event, in the order that the maps paint them.
+const LAYERS = [
+  { kind: TO_GPU, title: "moved to GPU", row: "to GPU", ink: "gpu-move" },
+  { kind: TO_HOST, title: "moved to host", row: "to host", ink: "host-move" },
+  { kind: SIDEWAYS, title: "moved elsewhere", row: "other moves", ink: "prefetch" },
+  { kind: GPU_FAULT, title: "GPU fault", row: "GPU faults", ink: "gpu" },
+  { kind: CPU_FAULT, title: "CPU fault", row: "CPU faults", ink: "host" },
+];
+const layerOf = (kind) => LAYERS.find((layer) => layer.kind === kind);
 const SPAN_COLOURS = {
   [KERNEL]: "kernel",
   [COPY]: "copy",
@@ -13,7 +22,8 @@ function spanName({ kind, name }) {
   return kind === RANGE ? (rangeNames.get(name)?.name ?? "range") : kernelName(name);
 }
 
-function barsRow(marks, height) {
+function barsRow(marks) {
+  const height = 20;
   return {
     height,
     paint(plot, top) {
@@ -30,13 +40,8 @@ function barsRow(marks, height) {
         const text = String(spanName(mark.series));
         const letters = Math.floor((width - 8) / 6.5);
         const ink = kind === WAIT ? "muted" : kind === RANGE || untimed ? "ink" : "on-bar";
-        label(
-          context,
-          text.length > letters ? `${text.slice(0, letters - 1)}…` : text,
-          left + 4,
-          top + height / 2 + 1,
-          ink,
-        );
+        const fitted = text.length > letters ? `${text.slice(0, letters - 1)}…` : text;
+        label(context, fitted, left + 4, top + height / 2 + 1, ink);
       }
       context.globalAlpha = 1;
     },
@@ -59,7 +64,9 @@ function barsRow(marks, height) {
 }
 
 // How much happened in each two pixels. What the filter leaves out stays as a shadow.
-function histogramRow(marks, title, ink, amountOf, amountText) {
+function histogramRow(marks) {
+  const { kind, row: title, ink } = layerOf(marks[0].series.kind);
+  const [measure, amountText] = kind <= GPU_FAULT ? ["events", countText] : ["bytes", bytesText];
   const height = 24;
   let chosen = [];
   return {
@@ -73,23 +80,21 @@ function histogramRow(marks, title, ink, amountOf, amountText) {
         const left = (plot.x(mark.start) - GUTTER) / 2;
         const right = Math.max((plot.x(mark.end) - GUTTER) / 2, left + 0.001);
         for (let cell = Math.max(Math.floor(left), 0); cell < Math.min(right, all.length); cell++) {
-          const share =
-            (amountOf(mark) * (Math.min(right, cell + 1) - Math.max(left, cell))) / (right - left);
+          const share = (mark[measure] * (Math.min(right, cell + 1) - Math.max(left, cell))) / (right - left);
           all[cell] += share;
           if (mark.series.selected) chosen[cell] += share;
         }
       }
       const most = Math.max(...all);
-      for (const [amounts, fill] of [
-        [all, "rule"],
-        [chosen, ink],
-      ]) {
+      const paintCells = (amounts, fill) => {
         plot.context.fillStyle = colour(fill);
         amounts.forEach((amount, cell) => {
           const size = Math.max((amount / most) * (height - 4), 2);
           if (amount > 0) plot.context.fillRect(GUTTER + cell * 2, top + height - 1 - size, 2, size);
         });
-      }
+      };
+      paintCells(all, "rule");
+      paintCells(chosen, ink);
     },
     at(plot, x) {
       const amount = chosen[Math.floor((x - GUTTER) / 2)];
@@ -116,12 +121,8 @@ function liveRow() {
         if (visible({ start: time, end }))
           plot.context.fillRect(Math.floor(left), top + height - 1 - size, Math.ceil(width), size);
       });
-      label(
-        plot.context,
-        `at most ${bytesText(most)}`,
-        Math.max(plot.x(liveBytes[0].time), GUTTER) + 4,
-        top + height / 2 + 1,
-      );
+      const start = Math.max(plot.x(liveBytes[0].time), GUTTER);
+      label(plot.context, `at most ${bytesText(most)}`, start + 4, top + height / 2 + 1);
     },
     at: (plot, x) => ({
       text: `${bytesText(liveBytes.findLast(({ time }) => time <= plot.time(x))?.bytes ?? 0)} of managed memory is live`,
@@ -129,35 +130,22 @@ function liveRow() {
   };
 }
 
-function timelineSections() {
-  const byKind = grouped(events.marks, (mark) => mark.series.kind);
-  const memory = { title: "Memory", rows: liveBytes.length > 0 ? [liveRow()] : [] };
-  for (const [kind, title, ink] of [
-    [TO_GPU, "to GPU", "gpu-move"],
-    [TO_HOST, "to host", "host-move"],
-    [SIDEWAYS, "other moves", "prefetch"],
-  ]) {
-    if (byKind.has(kind))
-      memory.rows.push(histogramRow(byKind.get(kind), title, ink, (mark) => mark.bytes, bytesText));
-  }
+// One row for each of these kinds that is among the marks.
+function histogramRows(marks, kinds) {
+  const byKind = grouped(marks, (mark) => mark.series.kind);
+  return kinds.filter((kind) => byKind.has(kind)).map((kind) => histogramRow(byKind.get(kind)));
+}
 
-  const faults = [CPU_FAULT, GPU_FAULT].map((kind) =>
-    grouped(byKind.get(kind) ?? [], (mark) => mark.series.lane),
-  );
+function timelineSections() {
+  const memory = { title: "Memory", rows: histogramRows(events.marks, [TO_GPU, TO_HOST, SIDEWAYS]) };
+  if (liveBytes.length > 0) memory.rows.unshift(liveRow());
+
+  const paging = grouped(events.marks, (mark) => mark.series.lane);
   const bars = grouped(spans.marks, (mark) => mark.series.lane);
   const lanes = data.lanes.map((lane, index) => {
     const levels = grouped(bars.get(index) ?? [], ({ series }) => (series.kind === RANGE ? series.detail : 3));
-    const rows = [0, 1, 2, 3]
-      .filter((level) => levels.has(level))
-      .map((level) => barsRow(levels.get(level), 20));
-    for (const [kind, title, ink] of [
-      [CPU_FAULT, "CPU faults", "host"],
-      [GPU_FAULT, "GPU faults", "gpu"],
-    ]) {
-      if (faults[kind].has(index))
-        rows.push(histogramRow(faults[kind].get(index), title, ink, (mark) => mark.events, countText));
-    }
-    return { ...lane, rows };
+    const rows = [0, 1, 2, 3].filter((level) => levels.has(level)).map((level) => barsRow(levels.get(level)));
+    return { ...lane, rows: [...rows, ...histogramRows(paging.get(index) ?? [], [CPU_FAULT, GPU_FAULT])] };
   });
   const order = (lane) => (lane.process || 2 ** 50) * 2 + (lane.kind === "stream" ? 1 : 0);
   lanes.sort((a, b) => order(a) - order(b) || a.title.localeCompare(b.title, "en", { numeric: true }));
@@ -183,9 +171,7 @@ function timelineSubject() {
         context.fillStyle = colour("rule");
         context.fillRect(0, section.bottom - 1, GUTTER + plot.columns, 1);
         context.font = `600 ${FONT}`;
-        context.fillStyle = colour("ink");
-        context.textAlign = "left";
-        context.fillText(section.title, 0, section.top + 11, GUTTER - 6);
+        label(context, section.title, 0, section.top + 11, "ink", "left", GUTTER - 6);
         context.font = FONT;
       }
       for (const row of rows) {

@@ -1,12 +1,5 @@
 // For each allocation, address against time.
 
-const LAYERS = [
-  { kind: TO_GPU, title: "moved to GPU", ink: "gpu-move" },
-  { kind: TO_HOST, title: "moved to host", ink: "host-move" },
-  { kind: SIDEWAYS, title: "moved elsewhere", ink: "prefetch" },
-  { kind: GPU_FAULT, title: "GPU fault", ink: "gpu" },
-  { kind: CPU_FAULT, title: "CPU fault", ink: "host" },
-];
 const FEW_FAULTS = 1500;
 const marksByAllocation = grouped(events.marks, (mark) => mark.series.allocation);
 
@@ -27,7 +20,7 @@ function drawFault(context, kind, x, y) {
 
 function markText(mark) {
   const { kind, detail, name, site, launch } = mark.series;
-  const { title } = LAYERS.find((layer) => layer.kind === kind);
+  const { title } = layerOf(kind);
   const cause = kind > GPU_FAULT && data.words[detail];
   const lines = [
     kind <= GPU_FAULT
@@ -122,12 +115,9 @@ class AddressMap {
   paintResidency(plot) {
     const columnOf = (time) => clamp(Math.round(plot.x(time) - GUTTER), 0, plot.columns);
     const changes = residency(this.marks, this.rows, this.offsets.start, this.offsets.end);
+    const lastColumn = columnOf(this.allocation.free_ns ?? whole.end);
     plot.context.imageSmoothingEnabled = false;
-    plot.context.drawImage(
-      residencyPicture(changes, plot.columns, columnOf, columnOf(this.allocation.free_ns ?? whole.end)),
-      GUTTER,
-      0,
-    );
+    plot.context.drawImage(residencyPicture(changes, plot.columns, columnOf, lastColumn), GUTTER, 0);
   }
 
   paintMarks(plot) {
@@ -177,11 +167,8 @@ let mapsWanted = 4;
 
 function mapCard(allocation) {
   const name = allocationName(allocation);
-  const canvas = element("canvas", {
-    tabIndex: 0,
-    role: "img",
-    ariaLabel: `Map of ${name}: address against time`,
-  });
+  const ariaLabel = `Map of ${name}: address against time`;
+  const canvas = element("canvas", { tabIndex: 0, role: "img", ariaLabel });
   const about = [
     `id ${allocation.id}`,
     bytesText(allocation.bytes),
@@ -189,16 +176,9 @@ function mapCard(allocation) {
     `${bytesText(allocation.migrated_bytes)} moved`,
     `${durationText(allocation.paging_ns)} paging`,
   ];
-  const heading = element(
-    "h3",
-    {},
-    filterButton(name, "allocation", allocation.id),
-    element("span", { className: "note" }, about.filter((part) => part).join(" · ")),
-  );
-  return {
-    card: element("div", { className: "card map" }, heading, canvas),
-    plot: new Plot(canvas, new AddressMap(allocation)),
-  };
+  const figures = note(about.filter((part) => part).join(" · "), "span");
+  const heading = element("h3", {}, filterButton(name, "allocation", allocation.id), figures);
+  return { card: div("card map", heading, canvas), plot: new Plot(canvas, new AddressMap(allocation)) };
 }
 
 function showMaps() {
@@ -222,36 +202,32 @@ function showMaps() {
   redraw();
 }
 
+// A checkbox that hides a layer. Returns the context in which to paint its swatch.
+function addToLegend(layer, title) {
+  const onchange = () => {
+    if (!hiddenLayers.delete(layer)) hiddenLayers.add(layer);
+    for (const box of $("legend").querySelectorAll("input")) box.checked = !hiddenLayers.has(box.layer);
+    redraw();
+  };
+  const swatch = element("canvas");
+  const box = element("input", { type: "checkbox", checked: !hiddenLayers.has(layer), layer, onchange });
+  $("legend").append(element("label", {}, box, swatch, title));
+  return sizedContext(swatch, 12);
+}
+
 function showLegend() {
-  const kinds = new Set(events.allSeries.map((series) => series.kind));
-  const swatches = LAYERS.filter(({ kind }) => kinds.has(kind)).map(({ kind, title, ink }) => [
-    kind,
-    title,
-    (context) => {
-      context.fillStyle = context.strokeStyle = colour(ink);
-      if (kind <= GPU_FAULT) drawFault(context, kind, 9, 6);
-      else context.fillRect(0, 0, 18, 12);
-    },
-  ]);
-  const holds = (share) => (context) =>
-    context.drawImage(
-      residencyPicture(Array(12).fill([[0, share]]), 18, () => 0, 18),
-      0,
-      0,
-    );
-  if (facts.has_migrations)
-    swatches.unshift(["holds", "on the host", holds(0)], ["holds", "on a GPU", holds(1)]);
   $("legend").replaceChildren();
-  for (const [layer, title, paint] of swatches) {
-    const onchange = () => {
-      if (!hiddenLayers.delete(layer)) hiddenLayers.add(layer);
-      for (const box of $("legend").querySelectorAll("input")) box.checked = !hiddenLayers.has(box.layer);
-      redraw();
-    };
-    const swatch = element("canvas");
-    const box = element("input", { type: "checkbox", checked: !hiddenLayers.has(layer), layer, onchange });
-    $("legend").append(element("label", {}, box, swatch, title));
-    paint(sizedContext(swatch, 12));
+  if (facts.has_migrations) {
+    const holding = (share) => residencyPicture(Array(12).fill([[0, share]]), 18, () => 0, 18);
+    addToLegend("holds", "on the host").drawImage(holding(0), 0, 0);
+    addToLegend("holds", "on a GPU").drawImage(holding(1), 0, 0);
+  }
+  for (const { kind, title, ink } of LAYERS) {
+    if (!events.allSeries.some((series) => series.kind === kind)) continue;
+    const context = addToLegend(kind, title);
+    context.fillStyle = context.strokeStyle = colour(ink);
+    if (kind <= GPU_FAULT) drawFault(context, kind, 9, 6);
+    else context.fillRect(0, 0, 18, 12);
   }
 }
 
@@ -267,6 +243,6 @@ function mapNotes() {
     facts.allocations > data.allocations.length &&
       `The ${data.allocations.length} costliest of ${countText(facts.allocations)} allocations have maps.`,
   ]
-    .filter((note) => note)
+    .filter((text) => text)
     .join(" ");
 }

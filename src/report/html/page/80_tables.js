@@ -72,37 +72,18 @@ function tableCard(table) {
   const name = (row) =>
     events.knows(table.trait) ? filterButton(table.name(row), table.trait, row.id) : table.name(row);
   const rows = (narrowed ? filteredRows(table) : table.rows).map((row) =>
-    tableRow(row, name(row), " ", element("span", { className: "note" }, table.aside(row))),
+    tableRow(row, name(row), " ", note(table.aside(row), "span")),
   );
   for (const row of narrowed ? [] : data.remainders.filter(({ grouping }) => grouping === table.grouping)) {
-    rows.push(
-      tableRow(
-        row,
-        `(${row.attribution === "none" ? table.none : String(row.attribution).replace("_", " ")})`,
-      ),
-    );
+    const owner = row.attribution === "none" ? table.none : String(row.attribution).replace("_", " ");
+    rows.push(tableRow(row, `(${owner})`));
   }
-  const head = element(
-    "tr",
-    {},
-    ...["", ...columns.map(([title]) => title)].map((title) => element("th", { scope: "col" }, title)),
-  );
-  return element(
-    "div",
-    { className: "card" },
-    element("h2", {}, table.title, narrowed && element("span", { className: "note" }, " filtered")),
-    rows.length === 0
-      ? element("p", { className: "note" }, "None.")
-      : element(
-          "div",
-          { className: "scroll" },
-          element(
-            "table",
-            { ariaLabel: table.title },
-            element("thead", {}, head),
-            element("tbody", {}, ...rows),
-          ),
-        ),
+  const headings = [[""], ...columns].map(([title]) => element("th", { scope: "col" }, title));
+  const parts = [element("thead", {}, element("tr", {}, ...headings)), element("tbody", {}, ...rows)];
+  return div(
+    "card",
+    element("h2", {}, table.title, narrowed && note(" filtered", "span")),
+    rows.length === 0 ? note("None.") : div("scroll", element("table", { ariaLabel: table.title }, ...parts)),
   );
 }
 
@@ -116,62 +97,31 @@ function showTables() {
 function chosen(trait, id) {
   if (trait === "allocation") {
     const row = allocations.get(id);
-    return {
-      title: `buffer ${allocationName(row)}`,
-      about: `${bytesText(row.bytes)} at ${row.hex}`,
-      place: row,
-    };
+    return [`buffer ${allocationName(row)}`, `${bytesText(row.bytes)} at ${row.hex}`, row];
   }
-  if (trait === "site")
-    return {
-      title: `line ${lineName(hostLines.get(id))}`,
-      about: hostLines.get(id).short_name,
-      place: hostLines.get(id),
-    };
+  if (trait === "site") {
+    const row = hostLines.get(id);
+    return [`line ${lineName(row)}`, row.short_name, row];
+  }
   const launch = trait === "launch" && launches.find(({ series }) => series.launch === id);
   const kernel = kernels.get(trait === "name" ? id : launch?.series.name) ?? {};
-  if (trait === "name")
-    return {
-      title: `kernel ${kernel.short_name}`,
-      about: `${kernel.name}, first launched at:`,
-      place: kernel,
-    };
-  return {
-    title: `launch ${id} of ${kernel.short_name ?? "a kernel"}`,
-    about: kernel.name,
-    place: launchSites.get(launch?.series.site) ?? {},
-  };
+  if (trait === "name") return [`kernel ${kernel.short_name}`, `${kernel.name}, first launched at:`, kernel];
+  const site = launchSites.get(launch?.series.site) ?? {};
+  return [`launch ${id} of ${kernel.short_name ?? "a kernel"}`, kernel.name, site];
+}
+
+function chip([trait, id]) {
+  const [name] = chosen(trait, id);
+  return button(`✕ ${name}`, () => toggle(trait, id), { title: "Remove this filter" });
 }
 
 function showSelection() {
-  const choices = [...filter].map(([trait, id]) => ({ trait, id, ...chosen(trait, id) }));
-  keepingFocus(() =>
-    $("chips").replaceChildren(
-      ...choices.map(({ trait, id, title }) =>
-        element(
-          "button",
-          { type: "button", title: "Remove this filter", onclick: () => toggle(trait, id) },
-          `✕ ${title}`,
-        ),
-      ),
-    ),
-  );
-  const newest = choices.at(-1);
-  $("selection").hidden = !newest;
-  if (!newest) return;
-  $("selection").replaceChildren(
-    element(
-      "button",
-      {
-        type: "button",
-        onclick: () => {
-          $("selection").hidden = true;
-        },
-      },
-      "Hide",
-    ),
-    element("h3", {}, newest.title),
-    element("p", { className: "note" }, newest.about),
-    sourceBlock(newest.place, 4) ?? "",
-  );
+  keepingFocus(() => $("chips").replaceChildren(...[...filter].map(chip)));
+  $("selection").hidden = filter.size === 0;
+  if (filter.size === 0) return;
+  const [name, about, place] = chosen(...[...filter].at(-1));
+  const hide = button("Hide", () => {
+    $("selection").hidden = true;
+  });
+  $("selection").replaceChildren(hide, element("h3", {}, name), note(about), sourceBlock(place, 4) ?? "");
 }

@@ -1,6 +1,6 @@
 function setDark(dark) {
   document.documentElement.classList.toggle("dark", dark);
-  palette = new Map();
+  palette.clear();
   showLegend();
   redraw();
 }
@@ -9,11 +9,12 @@ const timeline = new Plot($("timeline"), timelineSubject());
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
 plots.add(timeline);
-filterListeners.push(showMaps, showTables, showSelection);
 prefersDark.onchange = () => setDark(prefersDark.matches);
 window.onresize = redraw;
 document.onkeydown = (event) => {
-  if (event.key === "Escape") clearFilter();
+  if (event.key !== "Escape") return;
+  filter.clear();
+  applyFilter();
 };
 $("theme").onclick = () => setDark(!document.documentElement.classList.contains("dark"));
 $("zoom-in").onclick = () => showTimes(...zoomed(view, 0.5));
