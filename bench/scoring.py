@@ -14,9 +14,9 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-CLASSES = ("disjoint", "parts", "pool", "shared-page", "decoy", "table")
+CLASSES = ("disjoint", "parts", "pool", "shared-page", "decoy", "table", "mixed", "short")
 # In the other classes, concurrent launches cannot be told apart by their pointer arguments.
-DECIDABLE = ("disjoint", "parts", "shared-page")
+DECIDABLE = ("disjoint", "parts", "shared-page", "short")
 LINKS = ("allocation", "launch", "stream")
 
 

@@ -113,13 +113,14 @@ CREATE TABLE _candidates (
   launch_id INTEGER REFERENCES _launches, excluded INTEGER, evidence TEXT, allocation_offset INTEGER,
   launch_offset INTEGER);
 
--- What many transfers have in common.
+-- What many transfers have in common. kernel_id and launch_site_id are what the candidates of an ambiguous launch share.
 CREATE TABLE _transfer_shapes (
   id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES _processes, initiator TEXT, allocation_link TEXT,
   launch_link TEXT, stream_id INTEGER REFERENCES _streams, stream_link TEXT, device_id INTEGER REFERENCES _devices,
   client TEXT, thread_id INTEGER, stack_id INTEGER REFERENCES _stacks, site_id INTEGER REFERENCES _sites,
   line_link TEXT, first_touch INTEGER, direction TEXT, from_device_id INTEGER REFERENCES _devices,
-  to_device_id INTEGER REFERENCES _devices);
+  to_device_id INTEGER REFERENCES _devices, kernel_id INTEGER REFERENCES _names,
+  launch_site_id INTEGER REFERENCES _sites);
 
 -- A transfer's faults have ids from first_fault_id to last_fault_id, among those of others. So do its migrations.
 CREATE TABLE _transfers (

@@ -11,16 +11,20 @@ namespace {
 
 constexpr unsigned stream_count = 4;
 
-enum class Passing { pointer, offset, decoy, table };
+enum class Passing { pointer, offset, decoy, table, mixed };
+
+// Back to back, the launches share one stream and do not wait, so that each ends as the next begins.
+enum class Pace { overlapping, back_to_back };
 
 struct Class {
   Layout layout;
   Passing passing;
+  Pace pace;
 };
 
-template <Layout L, Passing P>
+template <Layout L, Passing P, Pace Speed = Pace::overlapping>
 Class make_class() {
-  return {L, P};
+  return {L, P, Speed};
 }
 
 struct Launch {
@@ -30,6 +34,7 @@ struct Launch {
   unsigned lane;
   unsigned blocks;
   bool second_kernel;
+  Passing passing;
   Work work;
 
   unsigned threads() const { return 32 * (slot + 1); }
@@ -41,7 +46,11 @@ enum class Submission { one_by_one, one_thread, thread_per_lane, graph_per_lane,
 class Generator {
  public:
   Generator(Class kind, uint32_t seed, std::FILE* truth)
-      : passing_(kind.passing), random_(seed), memory_(kind.layout, random_), truth_(truth) {
+      : passing_(kind.passing),
+        pace_(kind.pace),
+        random_(seed),
+        memory_(kind.layout, random_),
+        truth_(truth) {
     preload(by_pointer, by_struct, by_offset, decoy_first, decoy_last, by_table);
     check(cudaMalloc(&table_, most_launches_per_round * sizeof(int*)));
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming));
@@ -74,7 +83,7 @@ class Generator {
 
   Submission plan() {
     const std::vector<Region> regions = memory_.next_round(random_.between(3, most_launches_per_round));
-    lanes_ = random_.percent(12) ? 1 : random_.between(2, stream_count);
+    lanes_ = pace_ == Pace::back_to_back || random_.percent(12) ? 1 : random_.between(2, stream_count);
     launches_.clear();
     for (const Region& region : regions) {
       const unsigned slot = launches_.size();
@@ -85,7 +94,8 @@ class Generator {
       launch.second_kernel = random_.percent(35);
       launch.work.ints = region.bytes / sizeof(int);
       launch.work.stride = random_.percent(50) ? ints_per_page : 32;
-      launch.work.wait_us = random_.percent(60) ? 0 : random_.between(1, 300);
+      launch.work.wait_us = pace_ == Pace::back_to_back || random_.percent(60) ? 0 : random_.between(1, 300);
+      launch.passing = passing_ == Passing::mixed ? static_cast<Passing>(random_.between(0, 3)) : passing_;
       launches_.push_back(launch);
     }
     lanes_ = std::min<unsigned>(lanes_, launches_.size());
@@ -102,7 +112,7 @@ class Generator {
       for (size_t i = 0; i < launch.work.ints; i += ints_per_page) launch.region.data[i] = 0;
       pointers[launch.slot] = launch.region.data;
     }
-    if (passing_ == Passing::table)
+    if (passing_ == Passing::table || passing_ == Passing::mixed)
       check(cudaMemcpy(table_, pointers, sizeof pointers, cudaMemcpyHostToDevice));
     synchronize();
     pause();
@@ -115,7 +125,7 @@ class Generator {
     };
     int* data = launch.region.data;
     int* base = launch.region.allocation.data;
-    switch (passing_) {
+    switch (launch.passing) {
       case Passing::pointer:
         return launch.second_kernel ? call(by_struct, Job{launch.work, data})
                                     : call(by_pointer, data, launch.work);
@@ -123,7 +133,7 @@ class Generator {
       case Passing::decoy:
         return launch.second_kernel ? call(decoy_first, launch.decoy, data, launch.work)
                                     : call(decoy_last, data, launch.decoy, launch.work);
-      case Passing::table: return call(by_table, table_, launch.slot, launch.work);
+      default: return call(by_table, table_, launch.slot, launch.work);
     }
   }
 
@@ -183,6 +193,7 @@ class Generator {
   }
 
   Passing passing_;
+  Pace pace_;
   Random random_;
   Memory memory_;
   std::FILE* truth_;
@@ -207,13 +218,16 @@ uint32_t parse_number(const char* text, uint32_t largest) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const Class kind = choose<Class()>(argc == 4 || argc == 5 ? argc : 1, argv, usage,
-                                     {{"disjoint", make_class<Layout::separate_buffers, Passing::pointer>},
-                                      {"parts", make_class<Layout::parts_of_a_buffer, Passing::pointer>},
-                                      {"pool", make_class<Layout::blocks_of_a_pool, Passing::offset>},
-                                      {"shared-page", make_class<Layout::shared_pages, Passing::pointer>},
-                                      {"decoy", make_class<Layout::separate_buffers, Passing::decoy>},
-                                      {"table", make_class<Layout::separate_buffers, Passing::table>}})();
+  const Class kind = choose<Class()>(
+      argc == 4 || argc == 5 ? argc : 1, argv, usage,
+      {{"disjoint", make_class<Layout::separate_buffers, Passing::pointer>},
+       {"parts", make_class<Layout::parts_of_a_buffer, Passing::pointer>},
+       {"pool", make_class<Layout::blocks_of_a_pool, Passing::offset>},
+       {"shared-page", make_class<Layout::shared_pages, Passing::pointer>},
+       {"decoy", make_class<Layout::separate_buffers, Passing::decoy>},
+       {"table", make_class<Layout::separate_buffers, Passing::table>},
+       {"mixed", make_class<Layout::separate_buffers, Passing::mixed>},
+       {"short", make_class<Layout::blocks_of_a_pool, Passing::offset, Pace::back_to_back>}})();
   const uint32_t seed = parse_number(argv[2], UINT32_MAX);
   // A launch on a shared page raises one fault at most, so that class needs more rounds.
   const uint32_t usual_rounds = kind.layout == Layout::shared_pages ? 200 : 50;

@@ -27,7 +27,13 @@ CREATE VIEW faults AS SELECT
   h.stack_id,         -- The faulting instruction's own frames, in frames.
   t.range_id,         -- The NVTX range of the launch, or of the CPU thread.
   h.first_touch,      -- 1 if the page had no contents anywhere yet; NULL if unknown.
-  t.unsynchronized_launch_id  -- For a CPU fault, a kernel that the host had not yet waited for.
+  t.unsynchronized_launch_id,  -- For a CPU fault, a kernel that the host had not yet waited for.
+  (SELECT name FROM _names WHERE id = coalesce(h.kernel_id, (
+     SELECT k.name_id FROM _launches l JOIN _launch_shapes k ON k.id = l.shape_id WHERE l.id = t.launch_id)))
+    AS kernel,  -- That launch's name. An ambiguous launch has one if all its candidates are of one kernel.
+  coalesce(h.launch_site_id, (
+     SELECT k.site_id FROM _launches l JOIN _launch_shapes k ON k.id = l.shape_id WHERE l.id = t.launch_id))
+    AS launch_site_id  -- Where it was launched, in sites; likewise if all candidates share that.
 FROM _faults f
 CROSS JOIN _transfers t ON t.id = f.transfer_id
 CROSS JOIN _transfer_shapes h ON h.id = t.shape_id

@@ -39,7 +39,13 @@ CREATE VIEW transfers AS SELECT
   t.first_returned_bytes,  -- Those of them that did so for the first time.
   t.refetched_bytes,    -- Those that came back after an eviction.
   t.copy_ns,            -- Time spent copying.
-  t.cost_ns             -- What it cost: the service time of its faults, which includes their copies, or the copy time of a prefetch. Copies stand in for faults that were not timed. The time of sampled batches is shared by the bytes that their launch moved.
+  t.cost_ns,            -- What it cost: the service time of its faults, which includes their copies, or the copy time of a prefetch. Copies stand in for faults that were not timed. The time of sampled batches is shared by the bytes that their launch moved.
+  (SELECT name FROM _names WHERE id = coalesce(h.kernel_id, (
+     SELECT k.name_id FROM _launches l JOIN _launch_shapes k ON k.id = l.shape_id WHERE l.id = t.launch_id)))
+    AS kernel,  -- That launch's name. An ambiguous launch has one if all its candidates are of one kernel.
+  coalesce(h.launch_site_id, (
+     SELECT k.site_id FROM _launches l JOIN _launch_shapes k ON k.id = l.shape_id WHERE l.id = t.launch_id))
+    AS launch_site_id  -- Where it was launched, in sites; likewise if all candidates share that.
 FROM _transfers t
 JOIN _transfer_shapes h ON h.id = t.shape_id
 LEFT JOIN _sites s ON s.id = h.site_id;

@@ -10,11 +10,6 @@ inline TransferId transfer_of(const store::Database& database, FaultId id) {
   return database.id<TransferId>("SELECT transfer_id FROM _faults WHERE id = ?", id);
 }
 
-inline std::optional<std::string> name_of(const store::Database& database, NameId id) {
-  store::Statement row = database.query("SELECT name FROM _names WHERE id = ?", id);
-  return row.step() ? std::optional(row.text(row.column("name"))) : std::nullopt;
-}
-
 // A pool is allocated before its blocks. Counting through the view would run its joins for each of them.
 inline int64_t count_blocks(const store::Database& database, AllocationId id) {
   return database.integer("SELECT count(*) FROM _allocations WHERE id > ?1 AND parent_id = ?1", id)

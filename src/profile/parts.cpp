@@ -61,7 +61,7 @@ StoredTransfer as_stored(const Model& model, const Transfer& transfer) {
   return {.id = transfer.id,
           .initiator = shape.initiator,
           .direction = shape.direction,
-          .kernel_id = model.shape_of(transfer.launch_id).name_id,
+          .kernel_id = shape.kernel_id ? shape.kernel_id : model.shape_of(transfer.launch_id).name_id,
           .argument_set_id = model.launches.find(transfer.launch_id).argument_set_id,
           .low_address = clamped(transfer.low_address),
           .high_address = clamped(transfer.high_address),

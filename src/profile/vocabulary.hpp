@@ -88,12 +88,13 @@ enum class LinkEvidence : uint8_t {
   farther_pointer,
   untouched_when_alone,
   not_running,  // only within the clocks' tolerance of the time at which the fault was raised
+  not_waiting,  // it was not running when the driver moved the page, which the fault's launch waited for
 };
 constexpr auto words_of(LinkEvidence) {
-  return std::array{"only_candidate",    "points_into",          "range_covers",
-                    "arguments_unknown", "may_reach_indirectly", "touched_when_alone",
-                    "took_page",         "no_pointer",           "unused_pointer",
-                    "farther_pointer",   "untouched_when_alone", "not_running"};
+  return std::array{
+      "only_candidate",       "points_into", "range_covers", "arguments_unknown", "may_reach_indirectly",
+      "touched_when_alone",   "took_page",   "no_pointer",   "unused_pointer",    "farther_pointer",
+      "untouched_when_alone", "not_running", "not_waiting"};
 }
 
 // The states of the view `coverage`.

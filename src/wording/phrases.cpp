@@ -119,16 +119,21 @@ std::vector<std::string> lifetime_lines(profile::Catalog& catalog, AllocationId 
   return lines;
 }
 
+static std::string launch_name(const profile::Launch& launch) {
+  if (launch.name.empty()) return launch.id ? fmt::format("a {}", word(launch.kind)) : "a kernel";
+  return (launch.kind == record::LaunchKind::kernel ? "kernel " : "") + quoted(short_name(launch.name));
+}
+
 std::string launch_name(profile::Catalog& catalog, LaunchId launch_id) {
-  const profile::Launch& launch = catalog.launch(launch_id);
-  if (!launch.id) return "a kernel";
-  if (launch.name.empty()) return fmt::format("a {}", word(launch.kind));
-  return (launch.is_kernel() ? "kernel " : "") + quoted(short_name(launch.name));
+  return launch_name(catalog.launch(launch_id));
+}
+
+std::string launch_text(profile::Catalog& catalog, const profile::Launch& launch) {
+  return launch_name(launch) + (launch.site_id ? " (" + place_text(catalog, launch.site_id) + ")" : "");
 }
 
 std::string launch_text(profile::Catalog& catalog, LaunchId launch_id) {
-  const SiteId site_id = catalog.launch(launch_id).site_id;
-  return launch_name(catalog, launch_id) + (site_id ? " (" + place_text(catalog, site_id) + ")" : "");
+  return launch_text(catalog, catalog.launch(launch_id));
 }
 
 std::string geometry_text(const profile::Launch& launch) {

@@ -45,6 +45,7 @@ std::vector<std::string> lifetime_lines(profile::Catalog& catalog, AllocationId 
 std::string launch_name(profile::Catalog& catalog, LaunchId launch_id);
 // "kernel `add` (solver.cu:20)"
 std::string launch_text(profile::Catalog& catalog, LaunchId launch_id);
+std::string launch_text(profile::Catalog& catalog, const profile::Launch& launch);
 // "grid 8x8, block 256"
 std::string geometry_text(const profile::Launch& launch);
 // "2nd argument", "2nd argument (byte 8 of a struct)"

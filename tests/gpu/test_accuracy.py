@@ -37,3 +37,9 @@ class Accuracy(GpuTest):
 
     def test_table(self):
         self.check_class("table")
+
+    def test_mixed(self):
+        self.check_class("mixed")
+
+    def test_short(self):
+        self.check_class("short")

@@ -39,6 +39,80 @@ TEST(LaunchLinks, DuplicatesAreOneRowWithTheStrongestAccess) {
             "1,2,write,2000,exact,exact; 1,1,read,18000,exact,exact; 2,1,read,0,exact,exact");
 }
 
+// The GPU's clock leaves it open whether the fault was raised by 200 or after.
+Scenario fault_between_short_kernels(Access access = Access::read) {
+  Scenario s = with_buffers();
+  s.launch({.name = "a", .start_us = 100, .end_us = 200, .arguments = {x}});
+  s.launch({.name = "b", .start_us = 201, .end_us = 240, .arguments = {x}});
+  s.launch({.name = "c", .start_us = 241, .end_us = 300, .arguments = {x}});
+  s.add(GpuFault{10'000, 1'010'000, y, 1, 1, Access::read, Client::kernel});
+  s.add(Replay{20'000, 1'040'000, 1, 1, Client::kernel});
+  s.add(GpuFault{215'000, 1'212'000, x + kPage, 2, 1, access, Client::kernel});
+  return s;
+}
+
+TEST(LaunchLinks, AKernelThatWaitsForAPageHasBegunAndNotFinished) {
+  Scenario s = fault_between_short_kernels();
+  s.migrate(216, x + kPage, kPage, kHost, 0);
+  EXPECT_EQ(links(s, 100), "b,inferred");
+  EXPECT_EQ(rows(s.profile(), "SELECT launch_id FROM transfer_candidates WHERE evidence = 'not_waiting'"),
+            "1");
+}
+
+TEST(LaunchLinks, ALateFaultOnAPageThatHadArrivedIsNotTheNextKernels) {
+  for (const auto& [access, link] : {std::pair{Access::read, "b,inferred"}, {Access::write, "-,ambiguous"}}) {
+    Scenario s = fault_between_short_kernels();
+    s.migrate(216, x + kPage, kPage, kHost, 0);
+    s.add(GpuFault{290'000, 1'255'000, x + kPage, 3, 1, access, Client::kernel});
+    EXPECT_EQ(links(s, 250), link);
+  }
+}
+
+TEST(LaunchLinks, NorIsItThePreviousKernels) {
+  Scenario s = fault_between_short_kernels();
+  s.migrate(216, x + kPage, 2 * kPage, kHost, 0);
+  s.add(GpuFault{230'000, 1'213'000, x + 2 * kPage, 3, 1, Access::read, Client::kernel});
+  EXPECT_EQ(links(s, 225), "b,exact");
+}
+
+TEST(LaunchLinks, NothingNeedWaitForAFaultThatMovesNothingOrForAHint) {
+  Scenario hint = fault_between_short_kernels(Access::prefetch);
+  hint.migrate(216, x + kPage, kPage, kHost, 0);
+  for (const Scenario& s : {fault_between_short_kernels(), hint})
+    EXPECT_EQ(rows(s.profile(), "SELECT count(*) FROM transfer_candidates WHERE evidence = 'not_waiting'"),
+              "0");
+}
+
+TEST(LaunchLinks, WhatAllCandidatesShareIsReported) {
+  const auto shared = [](const std::string& second_name, int second_line) {
+    Scenario s = with_buffers();
+    s.launch({.name = "a", .call_us = 90, .arguments = {x}, .line = 50});
+    s.launch({.name = second_name, .call_us = 95, .arguments = {x}, .line = second_line});
+    s.upload(200, x, 2 * MiB);
+    s.end(300);
+    return rows(s.profile(), R"(
+        SELECT launch_link, kernel, (SELECT line FROM sites WHERE id = launch_site_id), stream_link,
+               (SELECT kernel FROM totals WHERE grouping = 'kernel' AND gpu_faults > 0)
+        FROM faults)");
+  };
+  EXPECT_EQ(shared("a", 50), "ambiguous,a,50,exact,a");
+  EXPECT_EQ(shared("a", 51), "ambiguous,a,-,exact,a");
+  EXPECT_EQ(shared("b", 50), "ambiguous,-,50,exact,-");
+}
+
+TEST(LaunchLinks, AFindingNamesTheKernelOfAnAmbiguousLaunch) {
+  Scenario s = with_buffers();
+  for (const int64_t call_us : {90, 95}) s.launch({.name = "a", .call_us = call_us, .arguments = {x}});
+  for (int64_t block = 0; block < 4; ++block) {
+    s.gpu_faults(200 + 5000 * block, {x + block * 2 * MiB}, 4000);
+    s.migrate(210 + 5000 * block, x + block * 2 * MiB, 2 * MiB, kHost, 0);
+  }
+  s.end(30'000);
+  EXPECT_EQ(
+      rows(s.profile(), "SELECT kind, launch_id, line, message GLOB '*ernel `a` (app.cu:50)*' FROM findings"),
+      "upload_by_fault,-,50,1");
+}
+
 TEST(LaunchLinks, ConcurrentKernelsAreToldApartByTheirPointers) {
   Scenario s = with_buffers();
   s.launch({.name = "a", .start_us = 100, .end_us = 300, .arguments = {x}, .stream = 13});

@@ -39,7 +39,7 @@ class RecordingTest(unittest.TestCase):
 class Accuracy(RecordingTest):
     def test_every_class_meets_its_targets(self):
         truths = sorted(HERE.glob("accuracy/*.truth"))
-        self.assertEqual(len(truths), 7)
+        self.assertEqual(len(truths), 9)
         for truth in truths:
             with self.subTest(truth.stem):
                 profile = self.recover(truth.with_suffix(".journal"))

@@ -6,7 +6,8 @@ open AS MATERIALIZED (
   SELECT id, process_id, {} AS amount FROM transfers
   WHERE CASE ?1 WHEN 'allocation' THEN allocation_link IN ('ambiguous', 'sampled', 'not_recorded')
                 WHEN 'kernel' THEN initiator != 'prefetch_call'
-                  AND (launch_link IN ('ambiguous', 'sampled', 'not_recorded') OR (?2 AND launch_id IN nameless))
+                  AND (launch_link IN ('sampled', 'not_recorded') OR (launch_link = 'ambiguous' AND kernel IS NULL)
+                       OR (?2 AND launch_id IN nameless))
                 ELSE initiator IN ('cpu_fault', 'prefetch_call') AND site_id IS NULL END
     AND amount > 0),
 candidates AS (

@@ -7,7 +7,8 @@ namespace uvmprof::analysis::findings {
 namespace {
 
 auto identity(const Move& move) {
-  return std::tie(move.launch_id, move.initiator, move.site_id, move.to_device_id);
+  return std::tie(move.launch_id, move.kernel_id, move.launch_site_id, move.initiator, move.site_id,
+                  move.to_device_id);
 }
 
 void absorb(Move& move, const Move& part) {
@@ -100,6 +101,8 @@ Move move_of(const profile::Transfer& transfer, const profile::TransferShapeRow&
           .was_demanded = transfer.was_demanded,
           .is_approximate = shape.line_link == LineLink::approximate,
           .launch_id = transfer.launch_id,
+          .kernel_id = shape.kernel_id,
+          .launch_site_id = shape.launch_site_id,
           .site_id = shape.site_id,
           .stack_id = shape.stack_id,
           .to_device_id = shape.direction ? shape.to_device_id : shape.device_id,
@@ -143,7 +146,8 @@ void read_history(const profile::Model& model, std::span<const Share> shares, Hi
     first_use_ns = std::min(first_use_ns, move.time.low);
     if (const LaunchId racing = transfer.unsynchronized_launch_id; racing && move.faults > 0) {
       Move access = move;
-      access.launch_id = racing;
+      std::tie(access.launch_id, access.kernel_id, access.launch_site_id) =
+          std::tuple(racing, NameId(), SiteId());
       access.bytes = 0;
       add(history.unsynchronized, access);
     }

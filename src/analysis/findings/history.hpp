@@ -27,6 +27,8 @@ struct Move {
   bool was_demanded = false;    // some of its bytes were on a page that faulted, not only near one
   bool is_approximate = false;  // its host line is only the nearest known one
   LaunchId launch_id;
+  NameId kernel_id;  // with the next, what the candidates of an ambiguous launch share
+  SiteId launch_site_id;
   SiteId site_id;  // of host code
   StackId stack_id;
   DeviceId to_device_id;  // none for the host

@@ -58,9 +58,12 @@ void Examination::claim_one_way(const std::function<bool(const Move&)>& is_expla
 FoldKey by_buffer_and_user(const Context& context, const Issue& issue) {
   const profile::Buffer& buffer = *issue.buffer;
   const SiteId host_line = issue.to_host.worst.site_id;
+  const Move& up = issue.to_gpu.worst;
   // Without a line or a name, nothing says that two buffers come from one place.
   return {buffer.site_id, buffer.name_id, buffer.site_id || buffer.name_id ? 0 : buffer.address,
-          host_line ? host_line : context.model.shape_of(issue.to_gpu.worst.launch_id).site_id};
+          host_line      ? host_line
+          : up.launch_id ? context.model.shape_of(up.launch_id).site_id
+                         : up.launch_site_id};
 }
 
 }  // namespace uvmprof::analysis::findings

@@ -6,6 +6,14 @@ namespace uvmprof::analysis::findings {
 
 using namespace wording;
 
+// An ambiguous launch has no id, but may have a kernel and a line.
+static profile::Launch launch_of(profile::Catalog& catalog, const Move& move) {
+  if (move.launch_id) return catalog.launch(move.launch_id);
+  return {.kind = record::LaunchKind::kernel,
+          .name = catalog.name(move.kernel_id),
+          .site_id = move.launch_site_id};
+}
+
 Subject::Subject(const Context& context, const Finding& finding)
     : Context(context),
       finding(finding),
@@ -13,7 +21,7 @@ Subject::Subject(const Context& context, const Finding& finding)
       buffer(*issue.buffer),
       up(issue.to_gpu.worst),
       down(issue.to_host.worst),
-      launch(catalog.launch(issue.to_gpu.moves > 0 ? up.launch_id : down.launch_id)) {}
+      launch(launch_of(catalog, issue.to_gpu.moves > 0 ? up : down)) {}
 
 Fix Subject::fix(FixAction action, FixAnchor anchor, Range range) const {
   const bool is_prefetch = action <= FixAction::prefetch_to_host;

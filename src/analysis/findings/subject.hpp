@@ -37,7 +37,7 @@ struct Subject : Context {
   // "`x` (32 MiB, add.cu:12)", followed by how many more buffers there are
   std::string buffers() const;
   // "kernel `add` (add.cu:20)"
-  std::string kernel() const { return wording::launch_text(catalog, launch.id); }
+  std::string kernel() const { return wording::launch_text(catalog, launch); }
   // "host code at add.cu:30 in `main`"
   std::string host_code() const;
   // "add.cu:30"
@@ -58,7 +58,7 @@ struct Subject : Context {
   const profile::Buffer& buffer;
   const Move& up;    // its costliest move to a GPU
   const Move& down;  // and to the host
-  const profile::Launch& launch;
+  const profile::Launch launch;
 };
 
 // "1,200 page faults", or "page faults" if they were not counted

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 
 namespace uvmprof::analysis {
 namespace {
@@ -135,10 +136,14 @@ void prefer_known_footprint(Attribution& attribution) {
 }
 
 void weigh_launches(Attribution& attribution, bool trusts_clocks) {
-  for (Candidate& candidate : attribution.launches)
-    candidate.evidence = read_parameters(attribution, *candidate.launch);
+  if (trusts_clocks && attribution.was_waited_for)
+    rule_out(attribution, LinkEvidence::not_waiting, std::not_fn(std::mem_fn(&Candidate::ran_when_seen)));
+  auto timely = attribution.launches | std::views::filter([](const Candidate& candidate) {
+                  return candidate.evidence != LinkEvidence::not_waiting;
+                });
+  for (Candidate& candidate : timely) candidate.evidence = read_parameters(attribution, *candidate.launch);
   if (count_kept(attribution) == 0) {
-    for (Candidate& candidate : attribution.launches) candidate.evidence = LinkEvidence::may_reach_indirectly;
+    for (Candidate& candidate : timely) candidate.evidence = LinkEvidence::may_reach_indirectly;
   }
   if (count_kept(attribution) > 1) prefer_nearest_pointer(attribution);
   if (count_kept(attribution) > 1) prefer_known_footprint(attribution);
@@ -156,7 +161,7 @@ Link inherit_launches(Attribution& attribution, bool trusts_clocks) {
       const auto is_same = [&](const Candidate& other) { return other.launch == candidate.launch; };
       if (candidate.is_kept() &&
           std::none_of(attribution.launches.begin(), attribution.launches.end(), is_same)) {
-        attribution.launches.push_back({candidate.launch, true, LinkEvidence::took_page});
+        attribution.launches.push_back({.launch = candidate.launch, .evidence = LinkEvidence::took_page});
       }
     }
   }
@@ -182,6 +187,12 @@ void choose_launch(const Attribution& attribution, Link link_if_one, bool is_inh
   links.launch_link = is_one ? link_if_one : Link::ambiguous;
   links.stream = all_share(&Launch::stream) ? kept.front()->stream : StreamId();
   links.range = all_share(&Launch::range) ? kept.front()->range : RangeId();
+  const auto all_kept = [&](auto holds) { return kept.size() > 1 && std::ranges::all_of(kept, holds); };
+  if (all_kept([](const Launch* one) { return one->is(record::LaunchKind::kernel); }) &&
+      all_share(&Launch::name))
+    links.kernel = kept.front()->name;
+  if (all_kept([&](const Launch* one) { return one->place.site == kept.front()->place.site; }))
+    links.launch_site = kept.front()->place.site;
   const bool was_ever_in_doubt =
       std::any_of(attribution.launches.begin(), attribution.launches.end(),
                   [&](const Candidate& other) { return other.launch->stream != links.stream; });

@@ -25,6 +25,7 @@ namespace uvmprof::analysis {
 struct Candidate {
   LaunchPtr launch;
   bool on_time = true;
+  bool ran_when_seen = true;
   LinkEvidence evidence = LinkEvidence::only_candidate;
 
   bool is_kept() const { return evidence < LinkEvidence::no_pointer; }
@@ -39,6 +40,9 @@ struct Links {
   StreamId stream;
   Link stream_link = Link::none;
   RangeId range;
+  // What all the remaining launches share, if there are several.
+  NameId kernel;
+  SiteId launch_site;
   Few<Allocation*> possible_allocations;
 };
 
@@ -55,6 +59,8 @@ struct Attribution : Counted<Attribution>, LinkLimits {
   // For a CPU fault, the launches come from whatever took the page away.
   std::vector<Shared<Attribution>> movers;
   AddressRange addresses{};
+  // A page that faulted then had to move, so whatever raised the fault was still waiting for it.
+  bool was_waited_for = false;
 
   Link no_allocation_link = Link::none;
 
@@ -64,7 +70,7 @@ struct Attribution : Counted<Attribution>, LinkLimits {
 
 using AttributionPtr = Shared<Attribution>;
 
-// Decides, the first time that it is called. Without `trusts_clocks`, on_time is not used as evidence.
+// Decides, the first time that it is called. Without `trusts_clocks`, times are not used as evidence.
 const Links& resolve(Attribution& attribution, bool trusts_clocks);
 
 }  // namespace uvmprof::analysis

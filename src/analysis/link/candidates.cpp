@@ -27,16 +27,17 @@ const AttributionPtr& CandidateFinder::intern(std::span<const RunningLaunch> run
   for (const Allocation* allocation : allocations_) key_.push_back(allocation->id.value);
   if (allocations_.size() == 1) allocations_.front()->note_use();
   for (const RunningLaunch& one : running)
-    key_.push_back(one.launch->id.value * 2 + (one.on_time || running.size() == 1));
+    key_.push_back(one.launch->id.value * 4 +
+                   (running.size() == 1 ? 0 : one.on_time * 2 + one.ran_when_seen));
   const AttributionPtr& attribution = attributions_.obtain(key_, [&] {
     AttributionPtr made = new Attribution();
     static_cast<LinkLimits&>(*made) = limits;
     made->movers.assign(movers.begin(), movers.end());
     made->no_allocation_link = if_recorded(EventKind::allocation);
     for (Allocation* allocation : allocations_) made->allocations.emplace_back(allocation);
-    for (const auto& [launch, on_time] : running) {
+    for (const auto& [launch, on_time, ran_when_seen] : running) {
       launch->was_candidate = true;
-      made->launches.push_back({launch, on_time});
+      made->launches.push_back({launch, on_time, ran_when_seen});
     }
     return made;
   });
@@ -144,7 +145,7 @@ void CandidateFinder::learn(AddressRange range, AddressPrecision precision) {
 
 const AttributionPtr& CandidateFinder::gpu_access(DeviceId device, int64_t seen_ns, Interval raised,
                                                   AddressRange range, record::Client client,
-                                                  AddressPrecision precision) {
+                                                  AddressPrecision precision, bool may_be_stale) {
   const bool is_listed = timeline_.running(device, seen_ns, raised, running_);
   if (!is_listed) process_.doubts.add(record::DoubtKind::crowded_gpu);
   // A batch can hold a copy's faults whatever its one address is.
@@ -161,7 +162,10 @@ const AttributionPtr& CandidateFinder::gpu_access(DeviceId device, int64_t seen_
     add_lingering_allocations(range);
   }
   learn(range, precision);
-  key_.assign({position_among_pointers(range)});
+  // A page's move shows that a launch was waiting for it, and for the like pages of its block, but no more.
+  const bool times_differ =
+      running_.size() > 1 && !std::ranges::all_of(running_, &RunningLaunch::ran_when_seen);
+  key_.assign({position_among_pointers(range), times_differ ? block_of(range.start) * 2 + may_be_stale : 0});
   return intern(running_, range,
                 {.best_allocation_link = precision == AddressPrecision::one_of_batch ? Link::sampled
                                          : ruled_out_a_successor_                    ? Link::inferred

@@ -26,9 +26,10 @@ class CandidateFinder {
   CandidateFinder(Process& process, const AddressSpace& space, Timeline& timeline)
       : process_(process), space_(space), timeline_(timeline) {}
 
-  // What each returns is valid until the next call.
+  // What each returns is valid until the next call. A fault may be stale if nothing need be waiting for it.
   const AttributionPtr& gpu_access(DeviceId device, int64_t seen_ns, Interval raised, AddressRange range,
-                                   record::Client client, AddressPrecision precision);
+                                   record::Client client, AddressPrecision precision,
+                                   bool may_be_stale = true);
   const AttributionPtr& cpu_access(AddressRange page, std::span<const AttributionPtr> movers,
                                    Link best_launch_link, Link no_launch_link);
   const AttributionPtr& prefetch(std::span<const RunningLaunch> running);

@@ -23,6 +23,22 @@ uint64_t distance(uint64_t address, AddressRange range) {
                                  : address - range.end + 1;
 }
 
+// A read of a page that is on the GPU faulted before the page arrived, and the driver reached it late. Its
+// kernel waited for that page, so it ran together with the one whose fault brought it.
+Interval while_page_was_awaited(Interval raised, const Attribution& mover, DeviceId device) {
+  constexpr int64_t kLeastRunOnNs = 4 * record::kMicrosecond;
+  Interval awaited{INT64_MAX, INT64_MIN};
+  for (const Candidate& waiter : mover.launches) {
+    if (waiter.launch->device != device) return raised;
+    if (!waiter.ran_when_seen) continue;
+    awaited = {std::min(awaited.earliest_ns, waiter.launch->earliest_ns),
+               std::max(awaited.latest_ns, waiter.launch->latest_ns - kLeastRunOnNs)};
+  }
+  if (!mover.was_waited_for || awaited.latest_ns < raised.earliest_ns) return raised;
+  const int64_t latest_ns = std::min(raised.latest_ns, awaited.latest_ns);
+  return {std::clamp(awaited.earliest_ns, raised.earliest_ns, latest_ns), latest_ns};
+}
+
 }  // namespace
 
 Faults::Pending& Faults::begin(int64_t time_ns, uint64_t address, Access access, Initiator initiator) {
@@ -128,7 +144,7 @@ void Faults::add(const record::GpuFault& entry) {
   if (batch.number != entry.batch || batch.faults.size() == kLargestBatch) close(batch, batch.busy_until_ns);
   batch.number = entry.batch;
   batch.busy_until_ns = std::max(batch.busy_until_ns, entry.time_ns);
-  const Interval raised = clocks_[entry.processor].raised(entry.time_ns, entry.gpu_time_ns);
+  Interval raised = clocks_[entry.processor].raised(entry.time_ns, entry.gpu_time_ns);
 
   // A batch is serviced in address order, so a duplicate is nearly always of the last page.
   const AddressRange page = page_at(entry.address);
@@ -147,12 +163,17 @@ void Faults::add(const record::GpuFault& entry) {
       batch.faults.emplace_back(&begin(entry.time_ns, page.start, entry.access, Initiator::gpu_fault))->fault;
   fault.origin.client = entry.client;
   fault.origin.device = process_.device_of_processor(entry.processor);
-  fault.origin.attribution = candidates_.gpu_access(fault.origin.device, entry.time_ns, raised, page,
-                                                    entry.client, AddressPrecision::exact_page);
+  const bool is_on_gpu = residency_.side(page.start) == Side::gpu;
+  if (const AttributionPtr mover = is_on_gpu ? residency_.mover(page.start) : nullptr;
+      mover && entry.access == Access::read)
+    raised = while_page_was_awaited(raised, *mover, fault.origin.device);
+  fault.origin.attribution =
+      candidates_.gpu_access(fault.origin.device, entry.time_ns, raised, page, entry.client,
+                             AddressPrecision::exact_page, is_on_gpu || entry.access == Access::prefetch);
   fault.origin.first_touch =
       fault.origin.attribution->allocations.empty() ? std::nullopt : looks_untouched(page.start);
   // A fault on a page that is on the GPU already takes nothing from the host.
-  if (residency_.side(page.start) != Side::gpu || !process_.records(EventKind::migration)) {
+  if (!is_on_gpu || !process_.records(EventKind::migration)) {
     residency_.move(page, fault.origin.first_touch == true ? Side::gpu : residency_.side(page.start),
                     fault.origin.attribution);
   }
@@ -228,7 +249,10 @@ CausingFault Faults::cause_on_gpu(record::ProcessorIndex processor, AddressRange
         continue;
       }
       in_block = true;
-      if (range.contains(fault.address)) fault.origin.first_touch = false;
+      if (range.contains(fault.address)) {
+        fault.origin.first_touch = false;
+        fault.origin.attribution->was_waited_for |= fault.access != Access::prefetch;
+      }
       if (cause.fault != nullptr && cause.fault->origin.attribution != fault.origin.attribution)
         cause.is_certain = false;
       if (cause.fault == nullptr || distance(fault.address, range) <= distance(cause.fault->address, range))

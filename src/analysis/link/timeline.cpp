@@ -184,7 +184,7 @@ bool Timeline::running(DeviceId device, int64_t seen_ns, Interval raised,
     const bool has_ended = launch->latest_ns < seen_ns;
     const bool on_time = launch->earliest_ns <= raised.latest_ns + kTightToleranceNs &&
                          (!has_ended || launch->latest_ns >= raised.earliest_ns + kTightToleranceNs);
-    out.push_back({launch.get(), on_time});
+    out.push_back({launch.get(), on_time, !has_ended && launch->earliest_ns <= seen_ns + kTightToleranceNs});
   }
   const auto id = [](const RunningLaunch& one) { return one.launch->id; };
   std::ranges::reverse(out);

@@ -21,7 +21,8 @@ namespace uvmprof::analysis {
 // A launch that may have raised a fault.
 struct RunningLaunch {
   Launch* launch;
-  bool on_time;  // by the tightest reading of the clocks, and not only within their tolerance
+  bool on_time;               // by the tightest reading of the clocks, and not only within their tolerance
+  bool ran_when_seen = true;  // it was still, or already, running when the driver reached the fault
 };
 
 class Timeline {

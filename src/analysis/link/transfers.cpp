@@ -233,6 +233,8 @@ profile::TransferShapeRow Transfers::link(Transfer& transfer, bool trusts_clocks
           .initiator = origin.initiator,
           .allocation_link = detour.allocation_link,
           .launch_link = std::max(links.launch_link, detour.best_link),
+          .kernel_id = links.kernel,
+          .launch_site_id = links.launch_site,
           .stream_id = links.stream,
           .stream_link = std::max(links.stream_link, detour.best_link),
           .device_id = origin.device,
@@ -252,8 +254,9 @@ TransferShapeId Transfers::shape_id(const profile::TransferShapeRow& shape) {
   const uint64_t words =
       pack_bytes(shape.initiator, shape.allocation_link, shape.launch_link, shape.stream_link, shape.client,
                  shape.line_link, shape.first_touch, shape.direction);
-  return shapes_.obtain(key_of(words, shape.stream_id, shape.device_id, shape.thread_id.value_or(0),
-                               shape.stack_id, shape.site_id, shape.from_device_id, shape.to_device_id),
+  return shapes_.obtain(key_of(words, shape.kernel_id, shape.launch_site_id, shape.stream_id, shape.device_id,
+                               shape.thread_id.value_or(0), shape.stack_id, shape.site_id,
+                               shape.from_device_id, shape.to_device_id),
                         [&] { return process_.tables.transfer_shapes.append(shape); });
 }
 

@@ -126,7 +126,7 @@ class Transfers {
 
   Process& process_;
   KeyMap<9, Transfer> transfers_;
-  KeyMap<8, TransferShapeId> shapes_;
+  KeyMap<10, TransferShapeId> shapes_;
   ListMap<CandidateSetId> candidate_sets_;
   std::vector<profile::CandidateRow> candidates_;
   std::vector<uint64_t> candidates_key_;

@@ -177,6 +177,12 @@ class Adder {
             .size_mib = buffer.name_id ? 0 : buffer.bytes / kMiB + (buffer.bytes % kMiB > 0 ? 1 : 0)};
   }
 
+  // A kernel is known by the first of its launch shapes.
+  LaunchShapeId first_shape(ProcessId process, record::LaunchKind kind, NameId name,
+                            LaunchShapeId if_new = {}) {
+    return first_shapes_.obtain(key_of(process, kind, name), [&] { return if_new; });
+  }
+
   LaunchShapeId kernel_of(LaunchShapeId shape) const {
     const std::optional<size_t> row = model_.launch_shapes.position(shape);
     return row ? kernels_[*row] : LaunchShapeId();
@@ -195,7 +201,10 @@ class Adder {
         shape.initiator == Initiator::cpu_fault || shape.initiator == Initiator::prefetch_call;
     const auto middle = middle_kernel_ns_.find(shape.process_id);
     Owners owners = owners_of(shape.process_id, allocation_of(transfer, shape), shape.allocation_link);
-    owners.kernel = owner(kernel_of(model_.launches.find(transfer.launch_id).shape_id), shape.launch_link);
+    owners.kernel =
+        owner(shape.kernel_id ? first_shape(shape.process_id, record::LaunchKind::kernel, shape.kernel_id)
+                              : kernel_of(model_.launches.find(transfer.launch_id).shape_id),
+              shape.launch_link);
     owners.launch =
         owner_unless_minor(model_.launches, kept_launches_, transfer.launch_id, shape.launch_link);
     owners.stream = owner(shape.stream_id, shape.stream_link);
@@ -233,10 +242,8 @@ class Adder {
   }
 
   void add_launches() {
-    KeyMap<3, LaunchShapeId> firsts;
     for (const profile::LaunchShapeRow& shape : model_.launch_shapes) {
-      kernels_.push_back(
-          firsts.obtain(key_of(shape.process_id, shape.kind, shape.name_id), [&] { return shape.id; }));
+      kernels_.push_back(first_shape(shape.process_id, shape.kind, shape.name_id, shape.id));
       const bool is_kernel = shape.kind == record::LaunchKind::kernel;
       add(kLaunches, owners_of(shape),
           {.launches = shape.launches,
@@ -286,6 +293,7 @@ class Adder {
   const Model& model_;
   const std::vector<bool> kept_buffers_;
   const std::vector<bool> kept_launches_;
+  KeyMap<3, LaunchShapeId> first_shapes_;
   std::vector<LaunchShapeId> kernels_;  // for each launch shape, the first of the same kernel
   std::map<ProcessId, int64_t> middle_kernel_ns_;
   KeyMap<11, Total> alike_;

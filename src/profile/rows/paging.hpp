@@ -12,6 +12,8 @@ struct TransferShapeRow {
   ProcessId process_id;
   Initiator initiator;
   Link allocation_link, launch_link;
+  NameId kernel_id;  // with the next, what the candidates of an ambiguous launch share
+  SiteId launch_site_id;
   StreamId stream_id;
   Link stream_link;
   DeviceId device_id;
@@ -23,9 +25,9 @@ struct TransferShapeRow {
   std::optional<bool> first_touch;
   std::optional<Direction> direction;
   DeviceId from_device_id, to_device_id;
-  UVMPROF_COLUMNS(id, process_id, initiator, allocation_link, launch_link, stream_id, stream_link, device_id,
-                  client, thread_id, stack_id, site_id, line_link, first_touch, direction, from_device_id,
-                  to_device_id)
+  UVMPROF_COLUMNS(id, process_id, initiator, allocation_link, launch_link, kernel_id, launch_site_id,
+                  stream_id, stream_link, device_id, client, thread_id, stack_id, site_id, line_link,
+                  first_touch, direction, from_device_id, to_device_id)
 };
 
 struct TransferRow {

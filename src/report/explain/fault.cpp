@@ -26,13 +26,14 @@ struct LinkedFault {
   LaunchId launch_id, unsynchronized_launch_id;
   Link allocation_link{}, launch_link{};
   StreamId stream_id;
-  SiteId site_id;
+  std::string kernel;
+  SiteId site_id, launch_site_id;
   StackId stack_id;
   LineLink line_link{};
   bool first_touch = false;
   UVMPROF_COLUMNS(id, process_id, processor, device_id, access, time_ns, address, count, service_ns,
                   thread_id, batch_id, allocation_id, launch_id, unsynchronized_launch_id, allocation_link,
-                  launch_link, stream_id, site_id, stack_id, line_link, first_touch)
+                  launch_link, stream_id, kernel, site_id, launch_site_id, stack_id, line_link, first_touch)
 
   bool on_gpu() const { return processor == Processor::gpu; }
 };
@@ -89,7 +90,12 @@ std::string allocation_line(Catalog& catalog, const LinkedFault& fault) {
 std::string launch_line(Catalog& catalog, const LinkedFault& fault) {
   const Link link = fault.launch_link;
   if (link == Link::not_recorded) return "Launches were not recorded.";
-  if (link == Link::ambiguous) return "Ambiguous: several launches fit, and the evidence does not decide.";
+  if (link == Link::ambiguous) {
+    const profile::Launch shared{
+        .kind = record::LaunchKind::kernel, .name = fault.kernel, .site_id = fault.launch_site_id};
+    return "Ambiguous: several launches fit, and the evidence does not decide." +
+           (fault.kernel.empty() ? "" : " All are of " + wording::launch_text(catalog, shared) + ".");
+  }
   if (!fault.launch_id)
     return fault.on_gpu() ? "None: no recorded launch can have been running."
                           : "None: no launch had taken this page from the host.";
@@ -131,6 +137,7 @@ const char* reason_text(LinkEvidence evidence) {
     case farther_pointer: return "; another launch's pointer is nearer";
     case untouched_when_alone: return "; it did not touch the page when it ran alone";
     case not_running: return "; it was not running when the fault was raised";
+    case not_waiting: return "; it was not running while the page was waited for";
   }
   return "";
 }
