@@ -91,13 +91,19 @@ class Browser:
             "y": box["y"] + (box["height"] / 2 if y is None else y),
         }
 
-    def drag(self, start, end):
+    def drag(self, start, end, clicks=1):
         for kind, point in (("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end)):
-            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **point)
+            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=clicks, **point)
 
     def click(self, *place):
         point = self.point(*place)
         self.drag(point, point)
+
+    def double_click(self, *place):
+        point = self.point(*place)
+        for clicks in (1, 2):
+            self.drag(point, point, clicks)
+            self.value("null")
 
     def press(self, key):
         self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text="\r" if key == "Enter" else "")

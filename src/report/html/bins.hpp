@@ -17,7 +17,7 @@ struct Mark {
   uint32_t series;
   int64_t start_ns;
   int64_t end_ns;
-  int64_t low;  // offsets in the series' allocation
+  int64_t low;  // offsets in the series' map
   int64_t high;
   int64_t events;
   int64_t bytes;
@@ -25,7 +25,7 @@ struct Mark {
 
 class Bins {
  public:
-  // `extents` has the size of each series' allocation; there must be fewer series than `most_marks`.
+  // `extents` has the size of each series' map; there must be fewer series than `most_marks`.
   Bins(const std::vector<int64_t>& extents, int64_t duration_ns, int64_t expected_events, size_t most_marks);
 
   void add(const Mark& mark);

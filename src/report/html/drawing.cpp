@@ -99,16 +99,51 @@ class Lanes {
   Json json_;
 };
 
+// An allocation, on the map of its buffer.
+struct Member {
+  AllocationId id, buffer_id;
+  int64_t address = 0, bytes = 0, largest = 0, alloc_ns = 0;
+  std::optional<int64_t> free_ns;
+  int64_t base = 0;
+  UVMPROF_COLUMNS(id, buffer_id, address, bytes, largest, alloc_ns, free_ns)
+};
+
+// Members that are live at once are stacked. One takes the place of a freed one, as in a loop.
+struct MapLayout {
+  MapLayout(const store::Database& database, const std::set<AllocationId>& buffers) {
+    std::map<AllocationId, std::multimap<int64_t, int64_t>> bases_by_free_ns;
+    const std::string sql = with_members("SELECT * FROM members ORDER BY alloc_ns, id");
+    for (Member member : store::rows<Member>(database, sql)) {
+      if (!buffers.contains(member.buffer_id)) continue;
+      profile::clamp_numbers(member);
+      auto& bases = bases_by_free_ns[member.buffer_id];
+      int64_t& extent = extents[member.buffer_id];
+      const bool is_vacant = !bases.empty() && bases.begin()->first <= member.alloc_ns;
+      member.base = is_vacant ? bases.extract(bases.begin()).mapped() : extent;
+      extent = std::max(extent, clamped(member.base + member.largest));
+      if (member.free_ns) bases.emplace(*member.free_ns, member.base);
+      members[member.id] = member;
+    }
+  }
+
+  std::map<AllocationId, Member> members;
+  std::map<AllocationId, int64_t> extents;  // of each buffer's map
+};
+
 template <typename RowId>
 int64_t if_listed(const std::set<RowId>& ids, RowId id) {
   return ids.contains(id) ? id.value : 0;
 }
 
-Json layer_json(const SeriesTable& table, const Bins& bins) {
-  std::string packed_series;
-  for (const Series& series : table.distinct) {
-    for (const int64_t trait : series) pack(packed_series, trait);
+std::string packed_rows(const auto& rows) {
+  std::string text;
+  for (const auto& row : rows) {
+    for (const int64_t value : row) pack(text, value);
   }
+  return text;
+}
+
+Json layer_json(const SeriesTable& table, const Bins& bins) {
   std::string packed_marks;
   int64_t previous_ns = 0;
   for (const Mark& mark : bins.marks()) {
@@ -121,7 +156,7 @@ Json layer_json(const SeriesTable& table, const Bins& bins) {
   }
   return {{"exact", bins.exact()},
           {"traits", table.kept_traits},
-          {"series", packed_series},
+          {"series", packed_rows(table.distinct)},
           {"marks", packed_marks}};
 }
 
@@ -138,6 +173,7 @@ struct Drawing {
   const store::Database& database;
   const Listed& listed;
   Lanes lanes{database};
+  MapLayout layout{database, listed.buffers};
   std::vector<std::string_view> words;
 };
 
@@ -153,7 +189,7 @@ Json Drawing::events() {
   int64_t expected = 0;
   for (const profile::StoredTransfer& transfer : transfers) {
     const auto add = [&](const char* kind, int64_t detail, int64_t lane) {
-      items.push_back({word_position(kind), detail, if_listed(listed.allocations, transfer.allocation_id),
+      items.push_back({word_position(kind), detail, layout.members[transfer.allocation_id].buffer_id.value,
                        lane, if_listed(listed.kernels, transfer.kernel_id),
                        if_listed(listed.host_sites, transfer.site_id), transfer.launch_id.value});
       return items.size() - 1;
@@ -176,36 +212,45 @@ Json Drawing::events() {
   }
 
   const SeriesTable table(items, kMostEventMarks / 4);
-  profile::Catalog catalog(database);
-  std::vector<int64_t> addresses;
-  std::vector<int64_t> sizes;
-  for (const Series& series : table.distinct) {
-    const profile::Allocation& allocation = catalog.allocation(AllocationId(series[kAllocation]));
-    addresses.push_back(clamped(allocation.address));
-    sizes.push_back(clamped(allocation.bytes));
-  }
-  Bins bins(sizes, last_ns, expected, kMostEventMarks);
+  std::vector<int64_t> extents;
+  for (const Series& series : table.distinct)
+    extents.push_back(layout.extents[AllocationId(series[kAllocation])]);
+  Bins bins(extents, last_ns, expected, kMostEventMarks);
   const int64_t page_bytes = clamped(database.integer("SELECT min(page_bytes) FROM processes").value_or(1));
   Progress progress("Reading events", expected);
   int64_t done = 0;
-  const auto draw = [&](size_t item, int64_t start_ns, int64_t duration_ns, int64_t address, int64_t bytes) {
-    const uint32_t series = table.of_item[item];
-    const int64_t offset = address - addresses[series];
-    const int64_t low = std::max<int64_t>(std::min(offset, sizes[series] - 1), 0);
-    const int64_t high = std::clamp(offset + (bytes > 0 ? bytes : page_bytes), low, sizes[series]);
-    bins.add({series, start_ns, start_ns + duration_ns, low, high, 1, bytes});
+  const auto draw = [&](size_t item, size_t position, int64_t start_ns, int64_t duration_ns, int64_t address,
+                        int64_t bytes) {
+    const Member& place = layout.members[transfers[position].allocation_id];
+    const int64_t offset = address - place.address;
+    const int64_t low = std::max<int64_t>(std::min(offset, place.bytes - 1), 0);
+    const int64_t high = std::clamp(offset + (bytes > 0 ? bytes : page_bytes), low, place.bytes);
+    bins.add({table.of_item[item], start_ns, start_ns + duration_ns, place.base + low, place.base + high, 1,
+              bytes});
     progress.update(++done);
   };
   profile::for_each_fault(database, transfers, [&](size_t position, const profile::StoredFault& fault) {
-    draw(items_of[position].faults, fault.time_ns, 0, fault.address, 0);
+    draw(items_of[position].faults, position, fault.time_ns, 0, fault.address, 0);
   });
   profile::for_each_migration(
       database, transfers, [&](size_t position, const profile::StoredMigration& move) {
         const Items& own = items_of[position];
-        draw(move.cause() == record::MigrationCause::speculation ? own.speculation : own.moves, move.start_ns,
-             move.duration_ns, move.address, move.bytes);
+        draw(move.cause() == record::MigrationCause::speculation ? own.speculation : own.moves, position,
+             move.start_ns, move.duration_ns, move.address, move.bytes);
       });
-  return layer_json(table, bins);
+
+  // The filtered tables sum these. They come from transfers, which a profile has even where it lacks events.
+  std::vector<std::array<int64_t, 3>> figures(table.distinct.size());  // cost, faults and bytes
+  for (size_t position = 0; const profile::StoredTransfer& transfer : transfers) {
+    const Items& own = items_of[position++];
+    const size_t first = transfer.faults > 0 || !transfer.direction ? own.faults : own.moves;
+    profile::add_clamped(figures[table.of_item[first]][0], transfer.cost_ns);
+    profile::add_clamped(figures[table.of_item[own.faults]][1], transfer.faults);
+    profile::add_clamped(figures[table.of_item[own.moves]][2], transfer.bytes);
+  }
+  Json layer = layer_json(table, bins);
+  layer["figures"] = packed_rows(figures);
+  return layer;
 }
 
 Json Drawing::spans() {
@@ -272,6 +317,10 @@ std::string packed_live_bytes(const store::Database& database) {
 }
 
 }  // namespace
+
+std::string with_members(std::string_view query) {
+  return fmt::format("{}{}", report_file("html/data/members.sql"), query);
+}
 
 void add_drawing(const store::Database& database, const Listed& listed, Json& page) {
   Drawing drawing{database, listed};

@@ -95,8 +95,8 @@ Json page_json(const store::Database& database, const std::optional<std::string>
   Json page{{"overview", overview_json(database)}};
   html::LinesByFile named_lines;
   const auto add = [&](const std::string& name, size_t longest_text) {
-    page[name] =
-        rows_json(database.prepare(report_file("html/data/" + name + ".sql")), longest_text, named_lines);
+    page[name] = rows_json(database.prepare(html::with_members(report_file("html/data/" + name + ".sql"))),
+                           longest_text, named_lines);
   };
   for (const char* name : {"failures", "findings"}) add(name, kLongestProse);
   for (const char* name : {"facts", "remainders", "lines", "launch_sites", "ranges", "allocations"})

@@ -54,19 +54,18 @@ function unpack(text, width, make) {
   return items;
 }
 
-// A mark is one event, or the bounding box of several. Its series has their links, and gets their sums.
+// A mark is one event, or the bounding box of several. Its series has their links, and gets their count.
 function unpackLayer(layer) {
   const allSeries = unpack(layer.series, data.traits.length, (n) => {
     const traits = Object.fromEntries(data.traits.map((trait, at) => [trait, n[at]]));
     const word = data.words[traits.kind];
-    return { ...traits, word, kind: KINDS[word], events: 0, bytes: 0, selected: true };
+    return { ...traits, word, kind: KINDS[word], events: 0, selected: true };
   });
   let start = 0;
   const marks = unpack(layer.marks, 7, (n) => {
     const series = allSeries[n[0]];
     start += n[1];
     series.events += n[5];
-    series.bytes += n[6];
     return { series, start, end: start + n[2], low: n[3], high: n[3] + n[4], events: n[5], bytes: n[6] };
   });
   return { allSeries, marks, exact: layer.exact, knows: (trait) => data.traits.indexOf(trait) < layer.traits };
@@ -83,6 +82,11 @@ function grouped(items, keyOf) {
 
 const byId = (rows) => new Map(rows.map((row) => [row.id, row]));
 const events = unpackLayer(data.events);
+unpack(data.events.figures, 3, (n) => [...n]).forEach(([paging_ns, faults, migrated_bytes], at) => {
+  const series = events.allSeries[at];
+  const [gpu_faults, cpu_faults] = series.kind === GPU_FAULT ? [faults, 0] : [0, faults];
+  Object.assign(series, { paging_ns, gpu_faults, cpu_faults, migrated_bytes });
+});
 const spans = unpackLayer(data.spans);
 const launches = spans.marks.filter((mark) => mark.series.kind < WAIT);
 const liveBytes = unpack(data.live, 2, ([time, bytes]) => ({ time, bytes }));
@@ -107,9 +111,25 @@ const countText = (count) => (count === null ? "n/r" : count.toLocaleString("en-
 const counted = (count, noun, suffix = "s") => `${countText(count)} ${noun}${count === 1 ? "" : suffix}`;
 const baseName = (path) => String(path).split("/").pop();
 const placeText = (row) => (row.file ? `${baseName(row.file)}:${row.line}` : "");
-const allocationName = (row) => row.name ?? `allocation ${row.id}`;
 const kernelName = (id) => kernels.get(id)?.short_name ?? "other launches";
 const lineName = (row) => baseName(row.place) + (row.approximate ? " (nearest line)" : "");
+const sumOf = (rows, key) => rows.reduce((sum, row) => sum + row[key], 0);
+const joined = (parts, between) => parts.filter((part) => part).join(between);
+
+function bufferName({ id, name, is_pool, allocations: count }) {
+  const own = is_pool ? `pool ${name ?? id}` : (name ?? (count === 1 ? `allocation ${id}` : "unnamed"));
+  return count === 1 ? own : `${own} (x${countText(count)})`;
+}
+
+function bufferSize({ id, bytes, hex, allocations: count }) {
+  return bytesText(bytes) + (count === 1 ? ` at ${hex}, id ${id}` : ` on average, from id ${id}`);
+}
+
+function bufferPlace(row) {
+  const pool = allocations.get(row.pool_id);
+  const inPool = pool && `in ${bufferName(pool)}${row.pools > 1 ? " and others" : ""}`;
+  return joined([placeText(row), inPool], ", ");
+}
 
 // A moment, with enough digits to tell it from one `step` later.
 function timeText(ns, step) {

@@ -37,14 +37,19 @@ function fit(interval, start, end, bounds, shortest) {
 }
 
 const showTimes = (start, end) => fit(view, start, end, whole, 100);
+const middle = ({ start, end }) => (start + end) / 2;
 
-// These two return the new ends of an interval.
+// These three return the new ends of an interval.
 function zoomed({ start, end }, factor, about = (start + end) / 2) {
   return [about - (about - start) * factor, about + (end - about) * factor];
 }
 
 function panned({ start, end }, share) {
   return [start + (end - start) * share, end + (end - start) * share];
+}
+
+function centred(interval, mark) {
+  return panned(interval, (middle(mark) - middle(interval)) / (interval.end - interval.start));
 }
 
 function matches(series, ...ignored) {
@@ -54,30 +59,37 @@ function matches(series, ...ignored) {
 
 const knowsLaunches = events.knows("launch") && spans.knows("launch");
 
-function applyFilter() {
-  const involved = { launch: new Set(), name: new Set() };
-  for (const series of events.allSeries) {
-    series.selected = matches(series);
-    if (series.selected) for (const trait in involved) involved[trait].add(series[trait]);
-  }
-  // A launch stays lit if it was chosen, or has a part in the chosen buffer's or line's paging.
+// A launch is lit if it was chosen, or has a part in the chosen buffer's or line's paging.
+function litLaunches(...ignored) {
   const link = knowsLaunches ? "launch" : "name";
+  const paging = events.allSeries.filter((series) => matches(series, ...ignored));
+  const involved = new Set(paging.map((series) => series[link]));
   const byPaging = filter.has("allocation") || filter.has("site");
-  for (const series of spans.allSeries) {
-    const chosen = matches(series, "allocation", "site");
-    series.selected = series.kind >= WAIT || (chosen && (!byPaging || involved[link].has(series[link])));
-  }
+  const isChosen = (series) => matches(series, "allocation", "site", ...ignored);
+  return launches.filter(({ series }) => isChosen(series) && (!byPaging || involved.has(series[link])));
+}
+
+function applyFilter() {
+  for (const series of events.allSeries) series.selected = matches(series);
+  for (const series of spans.allSeries) series.selected = series.kind >= WAIT;
+  for (const { series } of litLaunches()) series.selected = true;
   showMaps();
   showTables();
   showSelection();
   redraw();
 }
 
+function setFilter(choices) {
+  filter.clear();
+  for (const [trait, id] of choices) filter.set(trait, id);
+  applyFilter();
+}
+
 // Choosing what is already chosen lets it go. The newest choice is last.
 function toggle(trait, id) {
   const same = filter.get(trait) === id;
   filter.delete(trait);
-  if (trait === "launch" || trait === "name") filter.delete(trait === "name" ? "launch" : "name");
+  if (!same && (trait === "launch" || trait === "name")) filter.delete(trait === "name" ? "launch" : "name");
   if (!same && id) filter.set(trait, id);
   applyFilter();
 }
@@ -88,15 +100,24 @@ function toggleLaunch(series) {
   else toggle("name", series.name);
 }
 
-let steppedTo = -1;
+// Steps from the chosen launch, among those that the other filters leave lit.
+let steppedTo = null;
 function stepLaunch(direction) {
-  if (launches.length === 0) return;
-  steppedTo = clamp(steppedTo + direction, 0, launches.length - 1);
-  const launch = launches[steppedTo];
-  if (launch.start > view.end || launch.end < view.start) {
-    showTimes(...panned(view, (launch.start - view.start) / (view.end - view.start) - 0.25));
-  }
-  filter.delete("launch");
-  filter.delete("name");
-  toggleLaunch(launch.series);
+  const lit = litLaunches("launch");
+  const isChosen = (mark) => (knowsLaunches ? mark.series.launch === filter.get("launch") : mark === steppedTo);
+  if (lit.length === 0) return;
+  steppedTo = lit[clamp(lit.findIndex(isChosen) + direction, 0, lit.length - 1)];
+  if (!visible(steppedTo)) showTimes(...centred(view, steppedTo));
+  const trait = knowsLaunches ? "launch" : "name";
+  if (steppedTo.series[trait]) setFilter([...filter, [trait, steppedTo.series[trait]]]);
+}
+
+// Keeps what is chosen in view: of its marks, the one nearest to the middle.
+function zoomTime(factor) {
+  const marks = filter.has("launch") || filter.has("name") ? launches : events.marks;
+  const chosen = filter.size > 0 ? marks.filter((mark) => mark.series.selected) : [];
+  const distance = (mark) => Math.abs(middle(mark) - middle(view));
+  const nearer = (best, mark) => (distance(mark) < distance(best) ? mark : best);
+  const [start, end] = centred(view, chosen.reduce(nearer, chosen[0] ?? view));
+  showTimes(...zoomed({ start, end }, factor));
 }

@@ -1,6 +1,6 @@
 // A canvas with time along it, and the mouse and keys that all such canvases share.
 
-const GUTTER = 150;
+const GUTTER = innerWidth < 600 ? 96 : 150;
 const AXIS_HEIGHT = 20;
 const FONT = "11px system-ui, sans-serif";
 
@@ -29,6 +29,23 @@ function label(context, text, x, y, ink = "muted", align = "left", widest = unde
   context.fillText(text, x, y, widest);
 }
 
+function showWholeRun() {
+  for (const { plot } of mapCards.values()) plot.subject.resetRows();
+  showTimes(whole.start, whole.end);
+}
+
+const KEYS = {
+  "+": () => zoomTime(0.5),
+  "=": () => zoomTime(0.5),
+  "-": () => zoomTime(2),
+  ArrowLeft: () => showTimes(...panned(view, -0.25)),
+  ArrowRight: () => showTimes(...panned(view, 0.25)),
+  "/": () => $("search").focus(),
+  0: showWholeRun,
+  n: () => stepLaunch(1),
+  p: () => stepLaunch(-1),
+};
+
 // `subject` has height, paint(plot) and at(plot, x, y), which may return { text, choose }. One with an
 // address axis also has zoomRows(fromY, toY), resetRows() and key(name).
 class Plot {
@@ -43,7 +60,6 @@ class Plot {
     canvas.onpointerleave = () => {
       $("tooltip").hidden = true;
     };
-    canvas.ondblclick = () => this.reset();
     canvas.onkeydown = (event) => this.key(event);
     canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
   }
@@ -154,24 +170,9 @@ class Plot {
     event.preventDefault();
   }
 
-  reset() {
-    for (const plot of plots) plot.subject.resetRows?.();
-    showTimes(whole.start, whole.end);
-  }
-
   key(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const action =
-      {
-        "+": () => showTimes(...zoomed(view, 0.5)),
-        "=": () => showTimes(...zoomed(view, 0.5)),
-        "-": () => showTimes(...zoomed(view, 2)),
-        ArrowLeft: () => showTimes(...panned(view, -0.25)),
-        ArrowRight: () => showTimes(...panned(view, 0.25)),
-        0: () => this.reset(),
-        n: () => stepLaunch(1),
-        p: () => stepLaunch(-1),
-      }[event.key] ?? this.subject.key?.(event.key);
+    const action = KEYS[event.key] ?? this.subject.key?.(event.key);
     if (!action) return;
     event.preventDefault();
     action();

@@ -5,24 +5,25 @@
 // a migration shows where it is. The driver fills the neighbours of a first touch without an event, so a
 // row that is first seen leaving a side is taken to have been there since the row below it was.
 
-// The changes in each row, as lists of [time, share on the GPU].
-function residency(marks, rows, low, high) {
+// The changes in each row, as lists of [time, share on the GPU]. Where rows are `reused` by one allocation
+// after another, a first touch starts a row afresh, and nothing is known after a row's last change.
+function residency(marks, rows, low, high, reused) {
   const rowBytes = (high - low) / rows;
   const changes = Array.from({ length: rows }, () => []);
   const shares = new Float64Array(rows);
   const firstSeenLeaving = new Uint8Array(rows);
   for (const mark of marks) {
     const { kind, detail, word } = mark.series;
-    if (mark.start > view.end) break;
+    if (mark.start > view.end && !reused) break;
     if (kind <= GPU_FAULT && detail === 0) continue;
     const wasOnGpu = kind === GPU_FAULT || word.startsWith("device_");
     const first = Math.max(Math.floor((mark.low - low) / rowBytes), 0);
     const last = Math.min(Math.ceil((mark.high - low) / rowBytes), rows) - 1;
     const density = Math.min(mark.bytes / (mark.high - mark.low), 1);
     for (let row = first; row <= last; row++) {
-      if (changes[row].length === 0) {
+      if (changes[row].length === 0 || (reused && kind <= GPU_FAULT)) {
         shares[row] = wasOnGpu ? 1 : 0;
-        firstSeenLeaving[row] = kind > GPU_FAULT;
+        firstSeenLeaving[row] ||= kind > GPU_FAULT;
         changes[row].push([mark.start, shares[row]]);
       }
       if (kind <= GPU_FAULT) continue;
@@ -39,6 +40,7 @@ function residency(marks, rows, low, high) {
     const [own, below] = [changes[row][0], changes[row - 1][0]];
     if (firstSeenLeaving[row] && below && below[1] === own[1]) own[0] = Math.min(own[0], below[0]);
   }
+  if (reused) for (const steps of changes) steps.at(-1)?.fill(null, 1);
   return changes;
 }
 
@@ -56,7 +58,7 @@ function residencyPicture(changes, columns, columnOf, lastColumn) {
     let column = steps.length > 0 ? columnOf(steps[0][0]) : 0;
     steps.forEach(([, share], index) => {
       const end = Math.min(index + 1 < steps.length ? columnOf(steps[index + 1][0]) : columns, lastColumn);
-      for (; column < end; column++) {
+      for (; column < end && share !== null; column++) {
         const own = (column + y) % 7 === 0 ? hatch : host;
         const at = (y * columns + column) * 4;
         for (let channel = 0; channel < 3; channel++)

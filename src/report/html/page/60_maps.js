@@ -1,4 +1,4 @@
-// For each allocation, address against time.
+// For each buffer, address against time.
 
 const FEW_FAULTS = 1500;
 const marksByAllocation = grouped(events.marks, (mark) => mark.series.allocation);
@@ -16,6 +16,13 @@ function drawFault(context, kind, x, y) {
     context.lineTo(x + 2.5, y + side);
   }
   context.stroke();
+}
+
+function checkered(context, ink) {
+  const tile = element("canvas", { width: 6, height: 6 }).getContext("2d");
+  tile.fillStyle = colour(ink);
+  for (const corner of [0, 3]) tile.fillRect(corner, corner, 3, 3);
+  return context.createPattern(tile.canvas, "repeat");
 }
 
 function markText(mark) {
@@ -38,7 +45,8 @@ class AddressMap {
   constructor(allocation) {
     this.allocation = allocation;
     this.marks = marksByAllocation.get(allocation.id);
-    this.bounds = { start: 0, end: Math.max(allocation.bytes, 1) };
+    const top = this.marks.reduce((most, mark) => Math.max(most, mark.high), allocation.largest || 1);
+    this.bounds = { start: 0, end: top };
     this.offsets = { ...this.bounds };
     this.shown = [];
   }
@@ -114,33 +122,44 @@ class AddressMap {
 
   paintResidency(plot) {
     const columnOf = (time) => clamp(Math.round(plot.x(time) - GUTTER), 0, plot.columns);
-    const changes = residency(this.marks, this.rows, this.offsets.start, this.offsets.end);
+    const { start, end } = this.offsets;
+    const { allocations: count, largest, free_ns } = this.allocation;
+    const reused = free_ns !== null && this.bounds.end <= largest * (count - 1);
+    const changes = residency(this.marks, this.rows, start, end, reused);
     const lastColumn = columnOf(this.allocation.free_ns ?? whole.end);
     plot.context.imageSmoothingEnabled = false;
     plot.context.drawImage(residencyPicture(changes, plot.columns, columnOf, lastColumn), GUTTER, 0);
   }
 
+  // Moves to the GPU are painted again, checkered, where the host's marks may hide them.
   paintMarks(plot) {
-    const { context } = plot;
     const inView = (mark) => visible(mark) && mark.high >= this.offsets.start && mark.low <= this.offsets.end;
     this.shown = this.marks.filter((mark) => inView(mark) && !hiddenLayers.has(mark.series.kind));
     const byKind = grouped(this.shown, (mark) => mark.series.kind);
-    for (const { kind, ink } of LAYERS) {
-      const marks = byKind.get(kind) ?? [];
-      const few = kind <= GPU_FAULT && marks.reduce((sum, mark) => sum + mark.events, 0) < FEW_FAULTS;
-      context.fillStyle = context.strokeStyle = colour(ink);
-      for (const mark of marks) {
-        const [left, width] = plot.pixels(mark.start, mark.end, kind <= GPU_FAULT ? 1 : 2);
-        const top = Math.max(this.y(mark.high), -9);
-        const height = Math.max(Math.min(this.y(mark.low), this.rows + 9) - top, 1);
-        // A large box of few events is faint, so that it does not read as solid.
-        const solid =
-          kind <= GPU_FAULT ? mark.events / (width * height) : mark.bytes / (mark.high - mark.low);
-        const single = few && (mark.events === 1 || width * height < 9);
-        context.globalAlpha = (mark.series.selected ? 1 : 0.08) * (single ? 1 : clamp(solid, 0.25, 1));
-        if (single) drawFault(context, kind, left, clamp(top + height / 2, 3, this.rows - 3));
-        else context.fillRect(left, top, width, height);
-      }
+    const marksOf = (kind) => byKind.get(kind) ?? [];
+    for (const { kind, ink } of LAYERS) this.paintLayer(plot, kind, marksOf(kind), colour(ink));
+
+    const columnsOf = (mark) => [Math.max(plot.x(mark.start) - 2, 0), plot.x(mark.end) + 2];
+    const hasHost = new Uint8Array(GUTTER + plot.columns);
+    for (const mark of [TO_HOST, CPU_FAULT].flatMap(marksOf)) hasHost.fill(1, ...columnsOf(mark));
+    const covered = marksOf(TO_GPU).filter((mark) => hasHost.subarray(...columnsOf(mark)).includes(1));
+    this.paintLayer(plot, TO_GPU, covered, checkered(plot.context, layerOf(TO_GPU).ink));
+  }
+
+  paintLayer(plot, kind, marks, style) {
+    const { context } = plot;
+    const few = kind <= GPU_FAULT && sumOf(marks, "events") < FEW_FAULTS;
+    context.fillStyle = context.strokeStyle = style;
+    for (const mark of marks) {
+      const [left, width] = plot.pixels(mark.start, mark.end, kind <= GPU_FAULT ? 1 : 2);
+      const top = Math.max(this.y(mark.high), -9);
+      const height = Math.max(Math.min(this.y(mark.low), this.rows + 9) - top, 1);
+      // A large box of few events is faint, so that it does not read as solid.
+      const solid = kind <= GPU_FAULT ? mark.events / (width * height) : mark.bytes / (mark.high - mark.low);
+      const single = few && (mark.events === 1 || width * height < 9);
+      context.globalAlpha = (mark.series.selected ? 1 : 0.08) * (single ? 1 : clamp(solid, 0.25, 1));
+      if (single) drawFault(context, kind, left, clamp(top + height / 2, 3, this.rows - 3));
+      else context.fillRect(left, top, width, height);
     }
     context.globalAlpha = 1;
   }
@@ -166,17 +185,16 @@ const mapCards = new Map();
 let mapsWanted = 4;
 
 function mapCard(allocation) {
-  const name = allocationName(allocation);
+  const name = bufferName(allocation);
   const ariaLabel = `Map of ${name}: address against time`;
   const canvas = element("canvas", { tabIndex: 0, role: "img", ariaLabel });
   const about = [
-    `id ${allocation.id}`,
-    bytesText(allocation.bytes),
-    placeText(allocation),
+    bufferSize(allocation),
+    bufferPlace(allocation),
     `${bytesText(allocation.migrated_bytes)} moved`,
     `${durationText(allocation.paging_ns)} paging`,
   ];
-  const figures = note(about.filter((part) => part).join(" · "), "span");
+  const figures = note(joined(about, " · "), "span");
   const heading = element("h3", {}, filterButton(name, "allocation", allocation.id), figures);
   return { card: div("card map", heading, canvas), plot: new Plot(canvas, new AddressMap(allocation)) };
 }
@@ -192,10 +210,7 @@ function showMaps() {
     plots.add(mapCards.get(allocation.id).plot);
     return mapCards.get(allocation.id).card;
   });
-  if (cards.length === 0)
-    cards.push(
-      element("p", { className: "card" }, "No fault or migration here belongs to a known allocation."),
-    );
+  if (cards.length === 0) cards.push(div("card", "No listed buffer has events here. See the tables."));
   keepingFocus(() => $("maps").replaceChildren(...cards));
   $("more-maps").hidden = candidates.length <= mapsWanted;
   $("more-maps").textContent = `Show more buffers (${candidates.length - mapsWanted} left)`;
@@ -232,7 +247,8 @@ function showLegend() {
 }
 
 function mapNotes() {
-  return [
+  const listed = sumOf(data.allocations, "allocations");
+  const notes = [
     "Blank: not allocated, not touched yet, or no event shows where it is.",
     !events.exact &&
       "Neighbouring events are merged to keep this file small; the Perfetto export has every one.",
@@ -240,9 +256,10 @@ function mapNotes() {
     !facts.complete &&
       "The recording is not known to be complete: events may be missing, and the side shown may be wrong.",
     facts.sampled && "GPU faults were only sampled, so they are on the timeline but not on the maps.",
-    facts.allocations > data.allocations.length &&
-      `The ${data.allocations.length} costliest of ${countText(facts.allocations)} allocations have maps.`,
-  ]
-    .filter((text) => text)
-    .join(" ");
+    listed > data.allocations.length &&
+      "Repeats of a buffer share its map, and those live at once are stacked.",
+    facts.allocations > listed &&
+      `${countText(listed)} of ${countText(facts.allocations)} allocations have maps.`,
+  ];
+  return joined(notes, " ");
 }

@@ -19,6 +19,16 @@ const labelled = (title, body) => body && element("div", {}, element("p", { clas
 const code = (text) => text && element("pre", { className: "plain" }, text);
 const prose = (text) => text && element("p", {}, ...withCode(String(text)));
 
+// navigator.clipboard is missing from a page that is served over plain HTTP.
+function copyable(title, text) {
+  const block = code(text);
+  const copy = ({ target }) => {
+    getSelection().selectAllChildren(block);
+    if (document.execCommand("copy")) target.textContent = "Copied";
+  };
+  return labelled(title, block && div("copyable", block, button("Copy", copy)));
+}
+
 function sourceBlock({ file, line }, around) {
   const lines = sources.get(file);
   if (!file) return null;
@@ -54,14 +64,13 @@ function findingSummary(finding, headline) {
 function findingCard(finding, index) {
   const [headline, ...rest] = String(finding.message).split("\n");
   const showMap = () => {
-    filter.clear();
-    toggle("allocation", finding.allocation_id);
-    $("pictures").scrollIntoView();
+    setFilter([["allocation", finding.buffer_id]]);
+    $("maps").scrollIntoView({ block: "center" });
   };
   const fix =
-    "query" in finding ? labelled("Fix", code(finding.fix)) : labelled("What to try", prose(finding.fix));
-  const sanitizer = labelled("To check every access", code(finding.sanitizer_command));
-  const map = marksByAllocation.has(finding.allocation_id) && button("Show its map", showMap);
+    "query" in finding ? copyable("Fix", finding.fix) : labelled("What to try", prose(finding.fix));
+  const sanitizer = copyable("To check every access", finding.sanitizer_command);
+  const map = marksByAllocation.has(finding.buffer_id) && button("Show its map", showMap);
   const query = element("details", {}, note("The query that shows it", "summary"), code(finding.query));
   return element(
     "details",
