@@ -50,7 +50,9 @@ int report_profile(const Arguments& arguments) {
   const std::optional<std::string> by = arguments.text("by");
   const AllocationId allocation_id(arguments.integer("allocation", 1).value_or(0));
   const report::Terminal terminal(stdout);
-  store::Database database = profile::open_profile(arguments.operands.front());
+  const bool reads_events = arguments.has("html") || by == "offset" || by == "argument";
+  store::Database database = profile::open_profile(
+      arguments.operands.front(), reads_events ? profile::Reading::everything : profile::Reading::totals);
 
   if (arguments.has("html")) {
     write_page(database, arguments);

@@ -1,9 +1,7 @@
 #include "profile/events.hpp"
 
-#include <span>
 #include <utility>
 
-#include "base/words.hpp"
 #include "profile/files.hpp"
 
 namespace uvmprof::profile {
@@ -67,15 +65,9 @@ Transfers all_transfers(const store::Database& database) {
 }
 
 Transfers transfers_with_ids(const store::Database& database, const std::vector<TransferId>& ids) {
-  // Many at a time, because an old profile works its transfers out again for each run of a query.
-  constexpr size_t kIdsPerQuery = 100'000;
-  store::Query<StoredTransfer> query = transfers_where(database, "t.id IN (SELECT value FROM json_each(?))");
+  store::Query<StoredTransfer> query = transfers_where(database, "t.id = ?");
   Transfers transfers;
-  for (size_t first = 0; first < ids.size(); first += kIdsPerQuery) {
-    const std::span some = std::span(ids).subspan(first, std::min(kIdsPerQuery, ids.size() - first));
-    const std::string list = "[" + joined(some, [](TransferId id) { return std::to_string(id.value); }) + "]";
-    transfers = read_all(query.bind(std::string_view(list)), std::move(transfers));
-  }
+  for (const TransferId id : ids) transfers = read_all(query.bind(id), std::move(transfers));
   return transfers;
 }
 

@@ -11,7 +11,7 @@
 
 namespace uvmprof::profile {
 
-store::Database open_profile(const std::string& path) {
+store::Database open_profile(const std::string& path, Reading reading) {
   constexpr const char* kHowToGetOne = "Record one with `uvmprof run`, or convert one with `uvmprof import`.";
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) {
@@ -45,7 +45,7 @@ store::Database open_profile(const std::string& path) {
       status.st_size) {
     throw Error(path + ": the profile is damaged or cut short", "Copy it again from where it was recorded.");
   }
-  return hardened(std::move(database), path, status.st_size);
+  return hardened(std::move(database), path, status.st_size, reading);
 }
 
 NewProfile::NewProfile(std::string path, bool overwrite)

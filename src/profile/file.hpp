@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "store/database.hpp"
+#include "profile/upgrade.hpp"
 #include "store/output_file.hpp"
 
 namespace uvmprof::profile {
 
 // Opens a profile for reading. Anything else, and a format newer than this build's, is refused.
-store::Database open_profile(const std::string& path);
+store::Database open_profile(const std::string& path, Reading reading = Reading::everything);
 
 // A profile being written. It has the whole schema, and one transaction is open until publish().
 class NewProfile {

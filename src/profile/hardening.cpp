@@ -9,7 +9,6 @@
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "profile/schema.hpp"
-#include "profile/upgrade.hpp"
 
 namespace uvmprof::profile {
 namespace {
@@ -83,12 +82,13 @@ void limit_work(store::Database& database, int64_t file_bytes) {
 
 }  // namespace
 
-store::Database hardened(store::Database database, const std::string& path, int64_t file_bytes) {
+store::Database hardened(store::Database database, const std::string& path, int64_t file_bytes,
+                         Reading reading) {
   sqlite3_limit(database.handle(), SQLITE_LIMIT_LENGTH, kLongestValueBytes);
   limit_work(database, file_bytes);
   database.execute("PRAGMA cell_size_check = ON");
   check_tables(database, path);
-  upgrade(database);
+  upgrade(database, reading);
   use_our_views(database);
   return database;
 }

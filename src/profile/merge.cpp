@@ -22,7 +22,7 @@ namespace {
 void require_distinct_profiles(std::span<const std::string> paths) {
   std::map<std::optional<std::pair<dev_t, ino_t>>, std::string_view> seen;
   for (const std::string& path : paths) {
-    open_profile(path);
+    open_profile(path, Reading::totals);
     if (const auto [first, added] = seen.try_emplace(store::file_identity(path), path); !added) {
       throw Error(fmt::format("{} and {} are the same file", first->second, path),
                   "Name each profile once, or its events would count twice.");

@@ -35,11 +35,24 @@ std::string upgraded_table(const store::Database& database, std::string_view fil
   return fmt::format("(SELECT {} FROM {})", joined(todays_tables().at(std::string(table)), value), rows);
 }
 
-void upgrade(store::Database& database) {
+void upgrade(store::Database& database, Reading reading) {
   if (database.integer("PRAGMA user_version") >= kFormatVersion) return;
-  for (const auto& [table, columns] : todays_tables())
-    database.execute(fmt::format("CREATE TEMP VIEW {} AS SELECT * FROM {}", table,
-                                 upgraded_table(database, "main", table)));
+  for (const auto& [table, columns] : todays_tables()) {
+    const std::string rows = "SELECT * FROM " + upgraded_table(database, "main", table);
+    // Events are joined to these by id, which on a view would search every row each time.
+    if (reading == Reading::everything && table.starts_with("_transfer")) {
+      const auto declared = [](const TableColumn& column) {
+        return fmt::format("\"{}\"{}", column.name,
+                           column.name == "id"       ? " INTEGER PRIMARY KEY"
+                           : column.id_table.empty() ? ""
+                                                     : " INTEGER");
+      };
+      database.execute(fmt::format("CREATE TEMP TABLE {0} ({1}); INSERT INTO temp.{0} {2}", table,
+                                   joined(columns, declared), rows));
+    } else {
+      database.execute(fmt::format("CREATE TEMP VIEW {} AS {}", table, rows));
+    }
+  }
 }
 
 }  // namespace uvmprof::profile

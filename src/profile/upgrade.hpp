@@ -12,7 +12,10 @@ namespace uvmprof::profile {
 // What to select from, to read the file that is attached as `file` with that table's columns of today.
 std::string upgraded_table(const store::Database& database, std::string_view file, std::string_view table);
 
-// Hides the tables of an older main file behind temporary views.
-void upgrade(store::Database& database);
+// How much of a profile a command reads. Working out an old one's transfers takes time, which totals spare.
+enum class Reading : uint8_t { totals, everything };
+
+// Hides the tables of an older main file behind temporary ones, or behind views.
+void upgrade(store::Database& database, Reading reading);
 
 }  // namespace uvmprof::profile

@@ -85,9 +85,22 @@ class Format1(RecordingTest):
     def test_the_journal(self):
         self.check_answers(self.recover(HERE / "format-1/upload_by_fault.journal"))
 
-    def test_the_profile(self):
+    def old_profile(self):
         profile = self.folder / "old.db"
         profile.write_bytes(lzma.decompress((HERE / "format-1/upload_by_fault.db.xz").read_bytes()))
+        return profile
+
+    def test_many_groups_stay_within_the_limit_on_work(self):
+        profile = self.old_profile()
+        with closing(sqlite3.connect(profile)) as stock, stock:
+            names = ", ".join(column[1] for column in stock.execute("PRAGMA table_info(_fault_groups)"))
+            copy = f"INSERT INTO _fault_groups SELECT NULL, {names.removeprefix('id, ')} FROM _fault_groups"
+            while stock.execute(copy).rowcount < 6000:
+                pass
+        self.run_well(UVMPROF, "report", profile, "--html", "out.html")
+
+    def test_the_profile(self):
+        profile = self.old_profile()
         self.check_answers(profile)
         with closing(sqlite3.connect(profile)) as stock:
             views = stock.execute("SELECT name FROM sqlite_schema WHERE type = 'view' AND name NOT GLOB '_*'")

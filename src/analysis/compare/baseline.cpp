@@ -224,7 +224,7 @@ bool is_database(const std::string& path) {
 
 Figures load_figures(const std::string& path) {
   if (!is_database(path)) return parse_baseline(read_text_file(path, kLargestTextFileBytes), path);
-  return read_figures(profile::open_profile(path), path);
+  return read_figures(profile::open_profile(path, profile::Reading::totals), path);
 }
 
 }  // namespace uvmprof::analysis::compare
