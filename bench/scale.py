@@ -6,6 +6,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -14,7 +15,7 @@ from pathlib import Path
 
 from tables import markdown_table
 
-GROUPINGS = "allocation site kernel launch stream host-line range process device offset argument"
+GROUPINGS = "allocation site stack kernel launch stream host-line range process device offset argument"
 KINDS = ("faults", "launches", "allocations")
 MIB = 1 << 20
 
@@ -51,7 +52,7 @@ def main() -> None:
     parser.add_argument("kind", choices=KINDS, help="just faults, or a launch or allocation for every ten")
     parser.add_argument("--faults", type=int, default=10_000_000, help="how many")
     parser.add_argument(
-        "--only", default="", help="time only the commands that contain this text, and linking"
+        "--only", default="", help="time only the commands that match this pattern, and linking"
     )
     parser.add_argument("--against", type=Path, help="another uvmprof, timed in turns on the same journal")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each command; the median is shown")
@@ -66,7 +67,7 @@ def main() -> None:
         measure([generator, "journal", options.kind, str(options.faults)], Path(scratch))
         folders = [Path(tempfile.mkdtemp(dir=scratch)) for _ in programs]
         for command in commands(programs[0]):
-            if options.only not in command and not command.startswith("recover"):
+            if not re.search(options.only, command) and not command.startswith("recover"):
                 continue
             turns = [
                 [measure([program, *command.split()], folder) for program, folder in zip(programs, folders)]

@@ -75,7 +75,7 @@ const Registration report_registration({
     .summary = "Summarise a profile, break its paging down, or draw it as a web page",
     .usage = "FILE [OPTIONS]",
     .options =
-        {{"by", "allocation|site|kernel|launch|stream|host-line|range|process|device|offset|argument",
+        {{"by", "allocation|site|stack|kernel|launch|stream|host-line|range|process|device|offset|argument",
           "What to group by."},
          {"format", "table|csv|json", "How to print the rows. The default is table."},
          {"limit", "ROWS",

@@ -12,6 +12,7 @@ CREATE TABLE _totals (
   migrated_bytes INTEGER, to_device_bytes INTEGER, to_host_bytes INTEGER, prefetched_bytes INTEGER,
   evicted_bytes INTEGER, refetched_bytes INTEGER, allocations INTEGER, allocated_bytes INTEGER,
   pooled_bytes INTEGER, launches INTEGER, duration_ns INTEGER, fault_service_ns INTEGER,
+  stack_id INTEGER REFERENCES _stacks,
   PRIMARY KEY (grouping, position)) WITHOUT ROWID;
 
 -- What `report --by offset` and `--by argument` show, for allocations with so many transfers that summing them

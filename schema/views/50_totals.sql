@@ -1,6 +1,6 @@
 -- Paging summed in several ways, ready to read at any size. Always choose one grouping: the rows of each add up to the whole (for range, those of the outermost ranges do). The groupings launch and allocation keep the costliest 100,000, and any allocation that was evicted or moved more than twice its size; transfers has them all. A figure is NULL where it was not recorded, or where none was seen by a source that cannot prove there was none.
 CREATE VIEW totals AS SELECT
-  t.grouping,           -- allocation, site (of allocation), kernel, launch, stream, host_line, range, process, device, half, or the pairs host_line_site, kernel_site and device_site.
+  t.grouping,           -- allocation, site or stack (of allocation), kernel, launch, stream, host_line, range, process, device, half, or the pairs host_line_site, kernel_site and device_site.
   t.position,           -- 1 for the grouping's costliest row, 2 for the next, and so on.
   t.process_id,         -- The process. Every row belongs to one.
   t.attribution,        -- linked; or the row holds what has no such owner: ambiguous, sampled, none, not_recorded, or unknown (the owner's source line is); or others, the sum of the launches or allocations that were not kept.
@@ -35,13 +35,14 @@ CREATE VIEW totals AS SELECT
   t.prefetched_bytes,   -- Those moved by prefetch calls.
   t.evicted_bytes,      -- Those moved to make room on a GPU.
   t.refetched_bytes,    -- Those brought back to a GPU after an eviction.
-  t.allocations,        -- Managed allocations; for allocation, site and process.
+  t.allocations,        -- Managed allocations; for allocation, site, stack and process.
   t.allocated_bytes,    -- Their sizes, summed over all their lifetimes.
   t.pooled_bytes,       -- The part of that in blocks carved from a pool, which is counted too.
   t.launches,           -- Launches; for kernel, stream, device and process.
   t.duration_ns,        -- Their running times, summed; NULL unless all were timed.
   t.fault_service_ns,   -- The fault_service_ns of those launches, summed; for launch too.
-  t.complete            -- 1 if the process's faults and migrations were all recorded; 0 if the figures are lower bounds.
+  t.complete,           -- 1 if the process's faults and migrations were all recorded; 0 if the figures are lower bounds.
+  t.stack_id            -- The stack that made the allocations, in frames. A format 1 profile lacks this grouping.
 FROM _totals t
 LEFT JOIN _allocations a ON a.id = t.allocation_id
 LEFT JOIN _names n ON n.id = coalesce(a.name_id, t.name_id)

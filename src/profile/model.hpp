@@ -58,10 +58,11 @@ struct Buffer {
   ProcessId process_id;
   AllocationId parent_id;
   SiteId site_id;
+  StackId stack_id;
   NameId name_id;
   int64_t address, bytes, pages;
   bool is_managed;
-  UVMPROF_COLUMNS(id, process_id, parent_id, site_id, name_id, address, bytes, pages, is_managed)
+  UVMPROF_COLUMNS(id, process_id, parent_id, site_id, stack_id, name_id, address, bytes, pages, is_managed)
 
   Range extent() const { return {address, address + bytes}; }
 };

@@ -23,6 +23,8 @@ constexpr auto kBreakdowns = std::to_array<Breakdown>({
      "allocation_id, name, file, line, site_id, address, bytes, parent_id"},
     {"site", "no allocation", "place, name, allocations, bytes",
      "site_id, name, file, line, place, allocations, bytes"},
+    {"stack", "no allocation", "name, stack_id AS id, call_path, allocations, bytes",
+     "stack_id, name, file, line, site_id, call_path, allocations, bytes"},
     {"kernel", "no launch", "kernel, launches, duration_ns AS time_ns, service_share AS stalled_share",
      "kernel, kind, launches, duration_ns, fault_service_ns"},
     {"launch", "no launch",
@@ -137,14 +139,14 @@ void print_incomplete_note(const store::Database& database, const Terminal& term
 void print_breakdown(const store::Database& database, std::string_view by, int64_t most_rows,
                      const Terminal& terminal, Format format) {
   const Breakdown& breakdown = breakdown_named(by);
+  const std::string_view sql = report_file(by == "stack" ? "by_stack.sql" : "breakdown.sql");
   std::string grouping(by);
   std::ranges::replace(grouping, '-', '_');
   const auto select = [&](const std::string& columns) {
     // Iterations are read in the order that they ran.
     const char* order = by == "range" ? "process_id, range_id NULLS LAST" : "position";
-    return database.query(
-        fmt::format("SELECT {} FROM ({}) ORDER BY {}", columns, report_file("breakdown.sql"), order),
-        grouping, most_rows);
+    return database.query(fmt::format("SELECT {} FROM ({}) ORDER BY {}", columns, sql, order), grouping,
+                          most_rows);
   };
   if (format != Format::table) {
     store::Statement rows =

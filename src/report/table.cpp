@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/kernel_name.hpp"
 #include "base/overloaded.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
@@ -53,7 +54,7 @@ std::string cell_text(const Cell& cell, Unit unit) {
                    return is_measure(unit) ? integer_text(std::llround(value), unit) : real_text(value);
                  },
                  [&](const std::string& text) {
-                   return unit == Unit::function ? short_name(text)
+                   return unit == Unit::function ? kernel_label(text)
                           : unit == Unit::path   ? std::string(base_name(text))
                                                  : text;
                  }},

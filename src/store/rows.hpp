@@ -127,8 +127,9 @@ void clear_table(Database& database) {
 // Hides the table behind an empty temporary one, which even a read-only connection can fill.
 template <typename Row>
 void shadow_table(Database& database) {
-  database.execute(std::string("CREATE TEMP TABLE ") + Row::kTable + " AS SELECT * FROM main." + Row::kTable +
-                   " WHERE 0");
+  const std::string table = Row::kTable;
+  database.execute("DROP VIEW IF EXISTS temp." + table + "; CREATE TEMP TABLE " + table + " (" +
+                   std::string(Row::names()) + ")");
 }
 
 // "INSERT OR FAIL INTO t (a, b) VALUES (?,?),(?,?)"

@@ -4,22 +4,11 @@
 #include <cctype>
 
 #include "base/words.hpp"
-#include "symbols/statements.hpp"
+#include "symbols/expressions.hpp"
 #include "symbols/symbolizer.hpp"
 
 namespace uvmprof::symbols {
 namespace {
-
-using Tokens = std::span<const std::string_view>;
-using Words = std::initializer_list<std::string_view>;
-
-struct Call {
-  size_t callee;  // the last part of its name
-  size_t open;
-  size_t close;
-};
-
-bool is_one_of(std::string_view token, Words words) { return std::ranges::count(words, token) > 0; }
 
 bool has_part(std::string_view token, Words parts) {
   const std::string lower = lowered(token);
@@ -29,90 +18,6 @@ bool has_part(std::string_view token, Words parts) {
 }
 
 bool is_container(std::string_view token) { return has_part(token, {"vector", "view", "array", "buffer"}); }
-
-// The partner of the bracket at `open`, or the number of tokens if it has none.
-size_t closing(Tokens tokens, size_t open) {
-  const size_t kind = std::string_view("([{<").find(tokens[open]);
-  int depth = 0;
-  for (size_t at = open; at < tokens.size(); ++at) {
-    if (tokens[at] == tokens[open]) ++depth;
-    if (tokens[at] == std::string_view(")]}>").substr(kind, 1) && --depth == 0) return at;
-  }
-  return tokens.size();
-}
-
-// The first of `wanted` outside brackets, or the number of tokens.
-size_t find_outside_brackets(Tokens tokens, std::string_view wanted) {
-  for (size_t at = 0; at < tokens.size(); ++at) {
-    if (tokens[at] == wanted) return at;
-    if (is_one_of(tokens[at], {"(", "[", "{"})) at = closing(tokens, at);
-  }
-  return tokens.size();
-}
-
-std::vector<Call> calls_in(Tokens tokens) {
-  std::vector<Call> calls;
-  for (size_t at = 0; at + 1 < tokens.size(); ++at) {
-    const size_t open = tokens[at + 1] == "<" ? closing(tokens, at + 1) + 1 : at + 1;
-    if (is_word(tokens[at]) && open < tokens.size() && tokens[open] == "(") {
-      calls.push_back({at, open, closing(tokens, open)});
-    }
-  }
-  return calls;
-}
-
-Tokens without_casts(Tokens tokens) {
-  while (tokens.size() > 2) {
-    if (tokens[0].ends_with("_cast") && tokens[1] == "<" && closing(tokens, 1) < tokens.size()) {
-      tokens = tokens.subspan(closing(tokens, 1) + 1);
-    } else if (tokens[0] == "(" && closing(tokens, 0) + 1 == tokens.size()) {
-      tokens = tokens.subspan(1, tokens.size() - 2);
-    } else if (tokens[0] == "(" && closing(tokens, 0) < tokens.size() &&
-               tokens[closing(tokens, 0) - 1] == "*") {
-      tokens = tokens.subspan(closing(tokens, 0) + 1);
-    } else {
-      break;
-    }
-  }
-  return tokens;
-}
-
-// The text of a variable, member or element such as `p->rows[i]`; empty for any other expression.
-std::string place_name(Tokens tokens) {
-  bool wants_word = true;
-  for (size_t at = 0; at < tokens.size(); ++at) {
-    if (wants_word != is_word(tokens[at])) return {};
-    wants_word = is_one_of(tokens[at], {".", "->", "::"});
-    if (tokens[at] == "[") {
-      at = closing(tokens, at);
-      if (at == tokens.size()) return {};
-    } else if (!wants_word && !is_word(tokens[at])) {
-      return {};
-    }
-  }
-  if (wants_word) return {};
-  std::string name;
-  for (const std::string_view token : tokens) name += token;
-  return name;
-}
-
-// What follows `if (...)`, `else`, or the end of a `for (...)` head.
-Tokens without_control(Tokens tokens) {
-  for (size_t at = 0; at < tokens.size(); ++at) {
-    if (tokens[at] == ")" || tokens[at] == "else") return without_control(tokens.subspan(at + 1));
-    if (tokens[at] != "(") continue;
-    if (at == 0 || !is_one_of(tokens[at - 1], {"if", "for", "while"})) at = closing(tokens, at);
-  }
-  return tokens;
-}
-
-// "x" for `const float* x` or `x`.
-std::string declared_name(Tokens left) {
-  if (std::string name = place_name(left); !name.empty()) return name;
-  const bool has_type = left.size() > 1 && (is_word(left[0]) || left[0] == "::");
-  if (!has_type || is_one_of(left[left.size() - 2], {",", ".", "->"})) return {};
-  return place_name(left.last(1));
-}
 
 // The x of `call(&x, ...)`, unless another address is passed as well.
 std::string output_argument(Tokens tokens, const Call& call) {

@@ -105,6 +105,12 @@ size_t python_statement_end(std::span<const Token> tokens) {
 
 bool is_word(std::string_view token) { return !token.empty() && in_word(token[0]); }
 
+std::vector<std::string_view> cpp_tokens(std::span<const SourceLine> source) {
+  std::vector<std::string_view> texts;
+  for (const Token& token : tokenize(source, false)) texts.push_back(token.text);
+  return texts;
+}
+
 std::vector<Statement> statements_on(std::span<const SourceLine> source, uint32_t line, bool python) {
   const std::vector<Token> tokens = tokenize(source, python);
   std::vector<Statement> statements;

@@ -15,6 +15,7 @@ using Statement = std::vector<std::string_view>;
 bool is_word(std::string_view token);
 
 // The tokens point into `source`.
+std::vector<std::string_view> cpp_tokens(std::span<const SourceLine> source);
 std::vector<Statement> statements_on(std::span<const SourceLine> source, uint32_t line, bool python);
 
 }  // namespace uvmprof::symbols

@@ -60,6 +60,9 @@ bool is_user_code(const Frame& frame);
 // The frame that a user would call the place of this stack (innermost first), if any is theirs.
 std::optional<size_t> user_frame(std::span<const Frame> stack);
 
+// "ns::run" for "std::vector<int> ns::run<float>(float*)".
+std::string bare_name(std::string_view function);
+
 // The text itself if it is not a mangled name.
 std::string demangle(std::string_view symbol);
 

@@ -67,30 +67,6 @@ bool is_library_source(std::string_view path) {
          path.ends_with(".cudafe1.stub.c") || path.ends_with("/uvmprof/__init__.py");
 }
 
-// "ns::run" for "std::vector<int> ns::run<float>(float*)".
-std::string bare_name(std::string_view function) {
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  std::string name;
-  int template_depth = 0;
-  for (size_t at = 0; at < function.size() && !name.ends_with("::operator"); ++at) {
-    const char letter = function[at];
-    if (letter == '<' || letter == '>') {
-      template_depth += letter == '<' ? 1 : -1;
-    } else if (template_depth > 0) {
-      continue;
-    } else if (function.substr(at).starts_with(kAnonymous)) {
-      at += kAnonymous.size() - 1;
-    } else if (letter == '(') {
-      break;
-    } else if (letter == ' ') {
-      name.clear();
-    } else {
-      name += letter;
-    }
-  }
-  return name;
-}
-
 bool is_runtime_api(std::string_view name) {
   return std::ranges::any_of(kRuntimeApis, [&](std::string_view api) {
     return name.starts_with(api) && name.size() > api.size() &&
@@ -125,6 +101,29 @@ std::optional<size_t> library_behind_allocator(std::span<const Frame> stack, siz
 }
 
 }  // namespace
+
+std::string bare_name(std::string_view function) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  std::string name;
+  int template_depth = 0;
+  for (size_t at = 0; at < function.size() && !name.ends_with("::operator"); ++at) {
+    const char letter = function[at];
+    if (letter == '<' || letter == '>') {
+      template_depth += letter == '<' ? 1 : -1;
+    } else if (template_depth > 0) {
+      continue;
+    } else if (function.substr(at).starts_with(kAnonymous)) {
+      at += kAnonymous.size() - 1;
+    } else if (letter == '(') {
+      break;
+    } else if (letter == ' ') {
+      name.clear();
+    } else {
+      name += letter;
+    }
+  }
+  return name;
+}
 
 bool is_user_code(const Frame& frame) {
   if (frame.artificial || is_launch_stub(frame) || is_library_module(frame.module)) return false;

@@ -1,5 +1,6 @@
 #include "wording/phrases.hpp"
 
+#include "base/kernel_name.hpp"
 #include "base/readable.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
@@ -121,7 +122,7 @@ std::vector<std::string> lifetime_lines(profile::Catalog& catalog, AllocationId 
 
 static std::string launch_name(const profile::Launch& launch) {
   if (launch.name.empty()) return launch.id ? fmt::format("a {}", word(launch.kind)) : "a kernel";
-  return (launch.kind == record::LaunchKind::kernel ? "kernel " : "") + quoted(short_name(launch.name));
+  return (launch.kind == record::LaunchKind::kernel ? "kernel " : "") + quoted(kernel_label(launch.name));
 }
 
 std::string launch_name(profile::Catalog& catalog, LaunchId launch_id) {

@@ -144,8 +144,8 @@ TEST_P(Agreement, TheSummary) {
 }
 
 TEST_P(Agreement, EveryBreakdown) {
-  for (const char* by :
-       {"allocation", "site", "kernel", "launch", "stream", "host-line", "range", "process", "device"}) {
+  for (const char* by : {"allocation", "site", "stack", "kernel", "launch", "stream", "host-line", "range",
+                         "process", "device"}) {
     Paging sum;
     for (const json& row : breakdown(by)) sum.add(row);
     EXPECT_EQ(sum, whole_) << by;

@@ -68,6 +68,18 @@ TEST(Explain, AnAllocation) {
        "0.502 ms: the host at app.cu:33 in `main` faulted, which moved 256 B to the host"}));
 }
 
+TEST(Explain, PrintsTheUsersFrames) {
+  store::Database database = two_streams().profile();
+  database.execute(
+      "INSERT INTO _frames (stack_id, depth, function, file, line, is_user_code) "
+      "SELECT id, 99, 'set_up(int)', '/src/outer.cu', 7, 1 FROM _stacks");
+  EXPECT_TRUE(
+      says(captured([&](std::FILE* out) { report::explain_allocation(database, AllocationId(1), out); }),
+           {"Stack", "outer.cu:7 in `set_up`"}));
+  EXPECT_TRUE(says(captured([&](std::FILE* out) { report::explain_launch(database, LaunchId(1), out); }),
+                   {"Stack", "outer.cu:7 in `set_up`"}));
+}
+
 TEST(Explain, AnAllocationWithNoRowInTheTotalsIsSummed) {
   store::Database database = two_streams().profile();
   const auto explained = [&] {

@@ -99,6 +99,13 @@ class Format1(RecordingTest):
                 pass
         self.run_well(UVMPROF, "report", profile, "--html", "out.html")
 
+    def test_totals_by_stack_are_summed_when_asked_for(self):
+        rows = json.loads(
+            self.run_well(UVMPROF, "report", self.old_profile(), "--by", "stack", "--format", "json")
+        )
+        uploads = sorted((row["name"], row["to_device_bytes"]) for row in rows if row["name"])
+        self.assertEqual(uploads, [("x", 32 * MIB), ("y", 32 * MIB)])
+
     def test_the_profile(self):
         profile = self.old_profile()
         self.check_answers(profile)

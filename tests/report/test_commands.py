@@ -15,7 +15,9 @@ from pathlib import Path
 
 from profiles import HOSTILE_NAMES, ProfileTest
 
-GROUPINGS = "allocation site kernel launch stream host-line range process device offset argument".split()
+GROUPINGS = (
+    "allocation site stack kernel launch stream host-line range process device offset argument".split()
+)
 ENDLESS = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) AS id FROM n"
 
 

@@ -52,7 +52,7 @@ TEST(Totals, EveryGroupingAddsUpToTheWhole) {
                        " sum(cpu_faults) AS cpu, sum(migrated_bytes) AS bytes FROM totals t LEFT JOIN ranges "
                        "r ON r.id = range_id"
                        " WHERE r.parent_id IS NULL GROUP BY grouping) GROUP BY 2, 3, 4, 5"),
-              "13,1140,4,3,16384\n");
+              "14,1140,4,3,16384\n");
   }
 }
 
@@ -124,8 +124,8 @@ TEST(Breakdown, LabelsWhatHasNoOwnerAndSaysWhatItCut) {
 
 TEST(Breakdown, EveryGroupingPrintsInEveryFormat) {
   const store::Database database = linked_profile();
-  for (const char* by :
-       {"allocation", "site", "kernel", "launch", "stream", "host-line", "range", "process", "device"}) {
+  for (const char* by : {"allocation", "site", "stack", "kernel", "launch", "stream", "host-line", "range",
+                         "process", "device"}) {
     for (const Format format : {Format::table, Format::csv, Format::json}) {
       const std::string text =
           test::captured([&](std::FILE* out) { print_breakdown(database, by, 9, Terminal(out), format); });

@@ -10,10 +10,12 @@
 #include "analysis/files.hpp"
 #include "base/words.hpp"
 #include "profile/files.hpp"
+#include "profile/part_sums.hpp"
 #include "profile/rows/findings.hpp"
 #include "profile/rows/totals.hpp"
 #include "profile/tables.hpp"
 #include "report/files.hpp"
+#include "report/html/drawing.hpp"
 #include "report/schema_help.hpp"
 
 namespace uvmprof {
@@ -108,7 +110,7 @@ TEST_F(Schema, RowsFillEveryColumnOfTheirTables) {
                       SynchronizationRow, AdviceRow, SignalRow, FailedCallRow, FailedCallArgumentRow,
                       HostMappingRow, TransferShapeRow, TransferRow, FaultRow, BatchRow, MigrationRow,
                       CandidateSetRow, CandidateRow, LaunchServiceRow, DistinctPagesRow, ContestedPagesRow,
-                      PagingEventRow, FatalFaultRow, FindingRow, FixRow, TotalRow, MeasureRow>();
+                      PagingEventRow, FatalFaultRow, FindingRow, FixRow, TotalRow, MeasureRow, PartRow>();
 }
 
 TEST_F(Schema, EveryQueryFilePrepares) {
@@ -116,7 +118,9 @@ TEST_F(Schema, EveryQueryFilePrepares) {
     for (const EmbeddedFile& file : files) {
       if (!file.name.ends_with(".sql")) continue;
       // Braces stand for an expression.
-      EXPECT_NO_THROW(database_.prepare(replaced(file.text, "{}", "0"))) << file.name;
+      const std::string sql = replaced(file.text, "{}", "0");
+      const bool reads_members = sql.find("FROM members") != std::string::npos;
+      EXPECT_NO_THROW(database_.prepare(reads_members ? report::html::with_members(sql) : sql)) << file.name;
     }
   }
 }

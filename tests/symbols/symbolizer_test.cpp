@@ -8,8 +8,10 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/kernel_name.hpp"
 #include "base/text.hpp"
 #include "support/scratch.hpp"
+#include "symbols/owner.hpp"
 
 namespace uvmprof::symbols {
 namespace {
@@ -78,6 +80,7 @@ class Symbols : public testing::Test {
   test::Scratch scratch_;
   std::string folder_ = scratch_.path() + "/with blanks";
   Symbolizer symbolizer_;
+  SourceReader read_ = std::bind_front(&Symbolizer::source_around, &symbolizer_);
 };
 
 #define REQUIRE_PROGRAM(name) \
@@ -145,6 +148,44 @@ TEST_F(Symbols, ChecksADebugLinkByChecksumWithoutABuildId) {
   expect_user_lines(program, "host.cpp");
   shell("mkdir other && cp app app.debug other && echo >> other/app.debug");
   EXPECT_EQ(run(folder_ + "/other/app")["lambda"].user().file, "");
+}
+
+TEST_F(Symbols, FollowsAnAllocationToItsOwner) {
+  for (const char* program : {"owners_plain", "owners_optimised"}) {
+    const auto samples = run(built(program));
+    EXPECT_EQ(samples.size(), 20U);
+    for (const auto& [label, sample] : samples) {
+      const Owner owner = allocation_owner(sample.stack, user_frame(sample.stack).value(), read_);
+      const Frame& frame = sample.stack[owner.frame];
+      const std::vector<SourceLine> source = read_(frame.file, frame.line);
+      const std::string text = source.at(frame.line - source.at(0).number).text;
+      EXPECT_TRUE(text.ends_with(owner.name.empty() ? "// is" : "// is " + owner.name))
+          << program << ", allocation " << label << ": '" << owner.name << "' at " << text;
+    }
+  }
+}
+
+TEST_F(Symbols, FollowsALaunchOutOfItsWrapper) {
+  REQUIRE_PROGRAM("launches_wrapped");
+  const auto samples = run(built("launches_wrapped"));
+  EXPECT_EQ(samples.size(), 8U);
+  for (const auto& [label, sample] : samples) {
+    const size_t frame = launch_owner(sample.stack, user_frame(sample.stack).value(), read_);
+    EXPECT_EQ(sample.stack[frame].line, sample.expected_line) << label;
+  }
+}
+
+TEST(KernelNames, TellInstancesApart) {
+  EXPECT_EQ(kernel_label(demangle("_Z4eachIZN6Solver4stepEvEUliE0_EviT_")), "each<step lambda 2>");
+  EXPECT_EQ(kernel_label("void ns::scale<Pair<int, int>, 4>(float*, int)"), "ns::scale<Pair<int, int>, 4>");
+  const std::string type(50, 'T');
+  EXPECT_NE(kernel_label("void k<" + type + ", 1>(int)"), kernel_label("void k<" + type + ", 2>(int)"));
+}
+
+TEST(KernelNames, AreReadableAtAnyLength) {
+  const std::string start = "_ZN3cub6kernelI1100" + std::string(1100, 'T');
+  EXPECT_TRUE(kernel_label(demangle(start + "iEEvv")).starts_with("cub::kernel<"));
+  EXPECT_NE(demangle(start + "iEEvv"), demangle(start + "fEEvv"));
 }
 
 TEST_F(Symbols, IgnoresARebuiltProgram) {

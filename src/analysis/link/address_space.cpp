@@ -46,7 +46,7 @@ AllocationPtr AddressSpace::insert(const record::Allocate& made, NameId name) {
   allocation->id = process_.tables.allocations.next_id();
   allocation->range = range;
   allocation->made = made;
-  allocation->place = process_.code.place(made.stack);
+  allocation->place = process_.code.place(made.stack, StackOf::allocation);
   allocation->name = name ? name : allocation->place.variable;
   allocation->attached_to_host = made.attached_to_host != 0;
   if (&level == &outer_) erase_overlapping(ended_, range);

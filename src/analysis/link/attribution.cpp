@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <ranges>
 
 namespace uvmprof::analysis {
 namespace {
@@ -138,13 +137,15 @@ void prefer_known_footprint(Attribution& attribution) {
 void weigh_launches(Attribution& attribution, bool trusts_clocks) {
   if (trusts_clocks && attribution.was_waited_for)
     rule_out(attribution, LinkEvidence::not_waiting, std::not_fn(std::mem_fn(&Candidate::ran_when_seen)));
-  auto timely = attribution.launches | std::views::filter([](const Candidate& candidate) {
-                  return candidate.evidence != LinkEvidence::not_waiting;
-                });
-  for (Candidate& candidate : timely) candidate.evidence = read_parameters(attribution, *candidate.launch);
-  if (count_kept(attribution) == 0) {
-    for (Candidate& candidate : timely) candidate.evidence = LinkEvidence::may_reach_indirectly;
-  }
+  const auto judge_the_timely = [&](auto evidence_for) {
+    for (Candidate& candidate : attribution.launches) {
+      if (candidate.evidence != LinkEvidence::not_waiting)
+        candidate.evidence = evidence_for(*candidate.launch);
+    }
+  };
+  judge_the_timely([&](const Launch& launch) { return read_parameters(attribution, launch); });
+  if (count_kept(attribution) == 0)
+    judge_the_timely([](const Launch&) { return LinkEvidence::may_reach_indirectly; });
   if (count_kept(attribution) > 1) prefer_nearest_pointer(attribution);
   if (count_kept(attribution) > 1) prefer_known_footprint(attribution);
   if (trusts_clocks)

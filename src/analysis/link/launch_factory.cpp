@@ -49,8 +49,8 @@ LaunchPtr LaunchFactory::make_one(const record::Launch& call, const record::Work
   launch->device = process_.device_of_context(call.context);
   launch->stream = process_.stream(call.context, call.stream);
   launch->range = threads_.range(call.thread);
-  launch->place = process_.code.place(work.stack);
-  if (!launch->place.site) launch->place = process_.code.place(call.work.stack);
+  launch->place = process_.code.place(work.stack, StackOf::launch);
+  if (!launch->place.site) launch->place = process_.code.place(call.work.stack, StackOf::launch);
   launch->call_ns = launch->earliest_ns = call.time_ns;
   if (is_kernel && work.parameters != 0) {
     const auto [access_model, is_new] = access_models_.try_emplace(launch->name);

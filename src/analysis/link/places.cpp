@@ -1,6 +1,5 @@
 #include "analysis/link/places.hpp"
 
-#include "base/readable.hpp"
 #include "base/text.hpp"
 
 namespace uvmprof::analysis {
@@ -28,7 +27,7 @@ NameId PlaceTable::symbol(const std::string& mangled) {
   return id;
 }
 
-Place PlaceTable::site(const symbols::Frame& frame) {
+SiteId PlaceTable::site(const symbols::Frame& frame) {
   const bool has_line = frame.line != 0 && !frame.file.empty();
   const std::span<const symbols::SourceLine> source =
       has_line ? symbolizer_.source_around(frame.file, frame.line) : std::span<const symbols::SourceLine>();
@@ -45,16 +44,22 @@ Place PlaceTable::site(const symbols::Frame& frame) {
     }
     id = tables_.sites.append(row);
   }
-  // An installed script has no extension, and a compiler's input always has one.
-  const bool is_python =
-      frame.file.ends_with(".py") || base_name(frame.file).find('.') == std::string_view::npos;
-  return {.site = id, .variable = name(symbols::allocated_variable(source, frame.line, is_python))};
+  return id;
 }
 
-Place PlaceTable::place(std::span<const symbols::Frame> frames) {
+Place PlaceTable::place(std::span<const symbols::Frame> frames, StackOf what) {
   if (frames.empty()) return {};
-  const std::optional<size_t> user = symbols::user_frame(frames);
-  Place place = user ? site(frames[*user]) : Place();
+  Place place;
+  if (const std::optional<size_t> user = symbols::user_frame(frames)) {
+    const symbols::SourceReader read = std::bind_front(&symbols::Symbolizer::source_around, &symbolizer_);
+    // In a script, one stack can serve for every kind of call.
+    const symbols::Owner owner = what == StackOf::allocation || symbols::is_script(frames[*user])
+                                     ? symbols::allocation_owner(frames, *user, read)
+                                     : symbols::Owner{*user};
+    place.site =
+        site(frames[what == StackOf::launch ? symbols::launch_owner(frames, *user, read) : owner.frame]);
+    place.variable = name(owner.name);
+  }
   place.stack = tables_.stacks.append({.site_id = place.site});
   for (size_t depth = 0; depth < frames.size(); ++depth) {
     const symbols::Frame& frame = frames[depth];

@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "profile/tables.hpp"
-#include "symbols/symbolizer.hpp"
+#include "symbols/owner.hpp"
 
 namespace uvmprof::analysis {
 
@@ -19,6 +19,9 @@ struct Place {
   NameId variable;  // the name that the source line gives to what it allocates
 };
 
+// What a stack was taken for. Allocations and launches are followed out of the program's own wrappers.
+enum class StackOf : uint8_t { allocation, launch, other };
+
 class PlaceTable {
  public:
   PlaceTable(const store::Database& database, profile::Tables& tables, symbols::Symbolizer& symbolizer);
@@ -27,7 +30,7 @@ class PlaceTable {
   // A kernel's or a variable's, demangled.
   NameId symbol(const std::string& mangled);
 
-  Place place(std::span<const symbols::Frame> frames);
+  Place place(std::span<const symbols::Frame> frames, StackOf what);
 
   symbols::Symbolizer& symbolizer() const { return symbolizer_; }
 
@@ -37,7 +40,7 @@ class PlaceTable {
   static SiteKey key_of(const profile::SiteRow& row) {
     return {row.function, row.file, row.line, row.module, row.module_offset};
   }
-  Place site(const symbols::Frame& frame);
+  SiteId site(const symbols::Frame& frame);
 
   profile::Tables& tables_;
   symbols::Symbolizer& symbolizer_;

@@ -52,7 +52,7 @@ ProcessCode::Address ProcessCode::locate(uint64_t address) const {
   return {inside ? std::prev(after)->second : nullptr, address};
 }
 
-Place ProcessCode::resolve(const Stack& stack) {
+Place ProcessCode::resolve(const Stack& stack, StackOf what) {
   std::vector<symbols::Frame> frames;
   for (const auto& [module, address] : stack.native) {
     if (!module) continue;
@@ -65,14 +65,14 @@ Place ProcessCode::resolve(const Stack& stack) {
   for (const record::NamedFrame& frame : stack.named) {
     frames.push_back({text(frame.function), text(frame.file), frame.line, text(frame.module)});
   }
-  return places_.place(frames);
+  return places_.place(frames, what);
 }
 
-Place ProcessCode::place(record::StackId id) {
+Place ProcessCode::place(record::StackId id, StackOf what) {
   const auto found = stacks_.find(id);
   if (found == stacks_.end()) return {};
   Stack& stack = found->second;
-  if (!stack.place) stack.place = resolve(stack);
+  if (!stack.place) stack.place = resolve(stack, what);
   return *stack.place;
 }
 

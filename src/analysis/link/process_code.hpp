@@ -24,7 +24,7 @@ class ProcessCode {
   NameId symbol(record::TextId id);
   NameId literal(const std::string& text) { return places_.name(text); }
 
-  Place place(record::StackId id);
+  Place place(record::StackId id, StackOf what = StackOf::other);
   Place place_of_instruction(uint64_t pc);
   // The first address is an instruction, and the rest are return addresses.
   Place place_of_signal(std::span<const uint64_t> addresses);
@@ -55,7 +55,7 @@ class ProcessCode {
   };
 
   Address locate(uint64_t address) const;
-  Place resolve(const Stack& stack);
+  Place resolve(const Stack& stack, StackOf what = StackOf::other);
 
   PlaceTable& places_;
   std::unordered_map<record::TextId, Text> texts_;

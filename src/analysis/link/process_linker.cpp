@@ -147,7 +147,7 @@ void ProcessLinker::link(View event) {
         timeline_.synchronize(wait);
       },
       [&](const record::Allocate& made) {
-        threads_.note_call(made.thread, code.place(made.stack));
+        threads_.note_call(made.thread, code.place(made.stack, StackOf::allocation));
         space_.allocate(made);
       },
       [&](const record::Free& freed) { link_free(freed); },
@@ -179,7 +179,7 @@ void ProcessLinker::link_launch(const record::Launch& call, std::span<const reco
   const bool continues_a_call = executions_.continues_a_call(call);
   std::vector<record::Execution> executions = executions_.take(call);
   process_.coverage.note_activity();
-  const Place place = process_.code.place(call.work.stack);
+  const Place place = process_.code.place(call.work.stack, StackOf::launch);
   threads_.note_call(call.thread, place);
   for (const record::Execution& execution : executions) {
     if (execution.outcome != record::Outcome::returned) continue;

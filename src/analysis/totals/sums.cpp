@@ -22,6 +22,7 @@ Rollups empty_rollups() {
   define(Grouping::process, UINT8_MAX, nullptr);
   define(Grouping::allocation, kAllocations, &Owners::allocation);
   define(Grouping::site, kAllocations, &Owners::site);
+  define(Grouping::stack, kAllocations, &Owners::stack, &Owners::site);
   define(Grouping::kernel, kLaunches | kService, &Owners::kernel);
   define(Grouping::launch, kService, &Owners::launch);
   define(Grouping::stream, kLaunches | kService, &Owners::stream);
@@ -144,8 +145,8 @@ class Adder {
     for (const Grouping grouping : {Grouping::allocation, Grouping::launch}) {
       if ((rollups_[grouping].sources & source) != 0) rollups_[grouping].add(owners, sums);
     }
-    const auto key = key_of(source, owners.process, owners.site.key(), owners.name, owners.size_mib,
-                            owners.kernel.key(), owners.stream.key(), owners.device.key(),
+    const auto key = key_of(source, owners.process, owners.site.key(), owners.stack.key(), owners.name,
+                            owners.size_mib, owners.kernel.key(), owners.stream.key(), owners.device.key(),
                             owners.host_line.key(), owners.range.key(), owners.half.id);
     alike_.obtain(key, [&] { return Total{owners}; }).sums += sums;
     if (alike_.size() == kMostAlike) spread_alike();
@@ -173,6 +174,7 @@ class Adder {
     return {.process = process,
             .allocation = owner_unless_minor(model_.buffers, kept_buffers_, id, link),
             .site = owner(buffer.site_id, link),
+            .stack = owner(buffer.stack_id, link),
             .name = buffer.name_id,
             .size_mib = buffer.name_id ? 0 : buffer.bytes / kMiB + (buffer.bytes % kMiB > 0 ? 1 : 0)};
   }
@@ -296,7 +298,7 @@ class Adder {
   KeyMap<3, LaunchShapeId> first_shapes_;
   std::vector<LaunchShapeId> kernels_;  // for each launch shape, the first of the same kernel
   std::map<ProcessId, int64_t> middle_kernel_ns_;
-  KeyMap<11, Total> alike_;
+  KeyMap<12, Total> alike_;
   Rollups rollups_ = empty_rollups();
 };
 

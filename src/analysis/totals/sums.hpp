@@ -33,7 +33,7 @@ struct Owner {
 // Everything that a sum can be filed under.
 struct Owners {
   ProcessId process;
-  Owner allocation, site, kernel, launch, stream, device, host_line, range, half;
+  Owner allocation, site, stack, kernel, launch, stream, device, host_line, range, half;
   NameId name;           // the allocation's
   int64_t size_mib = 0;  // likewise, rounded up, if it has no name
 };

@@ -39,6 +39,7 @@ void set_owners(profile::TotalRow& row, const Rollup& rollup, const Total& total
   if (rollup.uses(&Owners::site) && total.has_one_name) row.name_id = owners.name;
   row.allocation_id = AllocationId(id(&Owners::allocation));
   row.site_id = SiteId(id(&Owners::site));
+  row.stack_id = StackId(id(&Owners::stack));
   row.shape_id = LaunchShapeId(id(&Owners::kernel));
   row.launch_id = LaunchId(id(&Owners::launch));
   row.stream_id = StreamId(id(&Owners::stream));
@@ -109,6 +110,11 @@ void write_totals(store::Database& database, const profile::Model& model, const 
 }
 
 bool lacks_rows(const store::Database& database, std::string_view grouping, int64_t rows) {
+  // Format 1 has no totals by stack.
+  const auto has = [&](std::string_view name) {
+    return database.integer("SELECT 1 FROM totals WHERE grouping = ?", name).has_value();
+  };
+  if (grouping == "stack") return !has("stack") && has("site");
   constexpr const char* kSql =
       "SELECT 1 FROM totals WHERE grouping = ? AND position > ? AND attribution = 'others'";
   return std::cmp_greater(rows, kMostStoredRows) && database.integer(kSql, grouping, kMostStoredRows);

@@ -7,7 +7,6 @@
 
 #include "base/flat_map.hpp"
 #include "collector/python/layout.hpp"
-#include "collector/python/line_table.hpp"
 #include "collector/python/look_up.hpp"
 #include "collector/utf8.hpp"
 
@@ -119,10 +118,18 @@ std::string Frame::file() const { return text_of(*layout_, field(code_, layout_-
 
 std::string Frame::function() const { return text_of(*layout_, field(code_, layout_->code_name)); }
 
-uint32_t Frame::line() const {
-  const auto decode = layout_->minor_version == 10 ? line_in_3_10 : line_since_3_11;
-  const int line =
-      decode(line_table(*layout_, code_), field<int>(code_, layout_->code_first_line), instruction_);
+uint32_t Frame::line(LineBookmark& bookmark) const {
+  constexpr size_t kLongTable = 4096;
+  const std::string_view table = line_table(*layout_, code_);
+  const int first_line = field<int>(code_, layout_->code_first_line);
+  LineCursor from_start;
+  LineCursor& cursor = table.size() > kLongTable ? bookmark.cursor : from_start;
+  if (table.size() > kLongTable) {
+    const uint64_t code = Frame(*layout_, code_, 0).fingerprint() ^ reinterpret_cast<uintptr_t>(table.data());
+    if (code != bookmark.code) bookmark = {code};
+  }
+  const int line = layout_->minor_version == 10 ? line_in_3_10(table, first_line, instruction_)
+                                                : line_since_3_11(table, first_line, instruction_, cursor);
   return static_cast<uint32_t>(std::max(line, 0));
 }
 

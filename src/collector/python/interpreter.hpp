@@ -10,9 +10,17 @@
 #include <string>
 #include <vector>
 
+#include "collector/python/line_table.hpp"
+
 namespace uvmprof::collector::python {
 
 struct Layout;
+
+// Where the last search of a long script ended. Starting over for each line would take quadratic time.
+struct LineBookmark {
+  uint64_t code = 0;
+  LineCursor cursor;
+};
 
 // Valid until the thread returns to the interpreter.
 class Frame {
@@ -24,7 +32,7 @@ class Frame {
   int64_t instruction() const { return instruction_; }
   std::string file() const;
   std::string function() const;
-  uint32_t line() const;
+  uint32_t line(LineBookmark& bookmark) const;
 
   // A cheap hash that tells places apart. The address of a code object does not: it is soon reused.
   uint64_t fingerprint() const;

@@ -101,6 +101,7 @@ class LineFollower {
     std::unordered_map<uint32_t, WatchedLine> lines;
     std::unordered_map<int64_t, WatchedLine*> instructions;
     bool is_muted = false;
+    LineBookmark bookmark;
   };
 
   // Once some of the user's code goes unseen, any line could be wrong.
@@ -119,7 +120,8 @@ class LineFollower {
     if (has_stopped_ || codes_.contains(code)) return find(code);
     const Frame frame = frame_at(code, 0);
     if (is_library_file(frame.file())) return nullptr;
-    codes_[new_reference(code)] = {code, name_frame(recorder_, frame)};
+    LineBookmark unused;
+    codes_[new_reference(code)] = {code, name_frame(recorder_, frame, unused)};
     require(codes_.size() < kMostCodes && call_monitoring("set_local_events", "iOi", code, kUserEvents));
     return find(code);
   }
@@ -133,7 +135,7 @@ class LineFollower {
 
   static WatchedLine& line_at(Code& code, int64_t instruction) {
     WatchedLine*& line = code.instructions[instruction];
-    if (line == nullptr) line = &line_numbered(code, frame_at(code.object, instruction).line());
+    if (line == nullptr) line = &line_numbered(code, frame_at(code.object, instruction).line(code.bookmark));
     return *line;
   }
 

@@ -31,16 +31,29 @@ inline int signed_varint(std::string_view bytes) {
   return static_cast<int>(value >> 1) * ((value & 1) != 0 ? -1 : 1);
 }
 
-// Only an entry's first byte has its top bit set. It holds the entry's form and its length of code.
-inline int line_since_3_11(std::string_view table, int line, int64_t instruction) {
+// An entry of a table, with the code and the change of line that come before it.
+struct LineCursor {
+  size_t at = 0;
+  int64_t instruction = 0;
+  int lines = 0;
+};
+
+// Only an entry's first byte has its top bit set. It holds the entry's form and its length of code. The
+// search goes on from the cursor if it can, and leaves it at the entry that it found.
+inline int line_since_3_11(std::string_view table, int first_line, int64_t instruction, LineCursor& cursor) {
   enum Form { kSameLine = 10, kTwoLinesOn = 12, kNoColumns, kLong, kNoLocation };
-  for (size_t at = 0; at < table.size(); ++at) {
-    if ((table[at] & 128) == 0) continue;
-    const int form = table[at] >> 3 & 15;
-    if (form >= kSameLine && form <= kTwoLinesOn) line += form - kSameLine;
-    if (form == kNoColumns || form == kLong) line += signed_varint(table.substr(at + 1));
-    instruction -= int64_t{2} * ((table[at] & 7) + 1);
-    if (instruction < 0) return form == kNoLocation ? 0 : line;
+  if (instruction < cursor.instruction) cursor = {};
+  for (; cursor.at < table.size(); ++cursor.at) {
+    const char entry = table[cursor.at];
+    if ((entry & 128) == 0) continue;
+    const int form = entry >> 3 & 15;
+    int lines = cursor.lines;
+    if (form >= kSameLine && form <= kTwoLinesOn) lines += form - kSameLine;
+    if (form == kNoColumns || form == kLong) lines += signed_varint(table.substr(cursor.at + 1));
+    const int64_t end = cursor.instruction + int64_t{2} * ((entry & 7) + 1);
+    if (instruction < end) return form == kNoLocation ? 0 : first_line + lines;
+    cursor.instruction = end;
+    cursor.lines = lines;
   }
   return 0;
 }

@@ -18,10 +18,10 @@ std::string absolute_path(const std::string& file) {
 
 }  // namespace
 
-record::NamedFrame name_frame(Recorder& recorder, const Frame& frame) {
+record::NamedFrame name_frame(Recorder& recorder, const Frame& frame, LineBookmark& bookmark) {
   return {.function = recorder.text(frame.function()),
           .file = recorder.text(absolute_path(frame.file())),
-          .line = frame.line()};
+          .line = frame.line(bookmark)};
 }
 
 uint64_t ScriptStacks::fingerprint(std::initializer_list<uint64_t> others) {
@@ -30,9 +30,9 @@ uint64_t ScriptStacks::fingerprint(std::initializer_list<uint64_t> others) {
   return HashWords()(fingerprints_);
 }
 
-std::vector<record::NamedFrame> ScriptStacks::named_frames() const {
+std::vector<record::NamedFrame> ScriptStacks::named_frames() {
   std::vector<record::NamedFrame> named;
-  for (const Frame& frame : frames_) named.push_back(name_frame(recorder_, frame));
+  for (const Frame& frame : frames_) named.push_back(name_frame(recorder_, frame, bookmark_));
   return named;
 }
 

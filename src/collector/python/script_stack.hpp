@@ -11,7 +11,7 @@ struct SavedFrames {
   std::vector<record::NamedFrame> frames;
 };
 
-record::NamedFrame name_frame(Recorder& recorder, const Frame& frame);
+record::NamedFrame name_frame(Recorder& recorder, const Frame& frame, LineBookmark& bookmark);
 
 // One thread's Python stacks, each journalled the first time that it is seen.
 class ScriptStacks {
@@ -26,10 +26,11 @@ class ScriptStacks {
 
  private:
   uint64_t fingerprint(std::initializer_list<uint64_t> others);
-  std::vector<record::NamedFrame> named_frames() const;
+  std::vector<record::NamedFrame> named_frames();
 
   Recorder& recorder_;
   std::vector<Frame> frames_;
+  LineBookmark bookmark_;
   std::vector<uint64_t> fingerprints_;
   std::unordered_map<uint64_t, record::StackId> ids_;                       // by the hash of the fingerprints
   std::unordered_map<uint64_t, std::shared_ptr<const SavedFrames>> saved_;  // likewise

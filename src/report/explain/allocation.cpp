@@ -191,6 +191,7 @@ void explain_allocation(const store::Database& database, AllocationId id, std::F
                                  process_text(catalog.process(allocation.process_id))),
                      Style::bold);
   print_topic(terminal, "Life", life_lines(catalog, allocation));
+  print_topic(terminal, "Stack", stack_lines(database, "allocations", id.value));
   print_topic(terminal, "Around it", neighbour_lines(catalog, allocation));
   const bool can_page = allocation.kind == record::MemoryKind::managed || !earliest.empty();
   print_topic(terminal, "Paging",

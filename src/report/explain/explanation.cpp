@@ -1,6 +1,7 @@
 #include "report/explain/explanation.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace uvmprof::report {
 
@@ -38,6 +39,32 @@ Lines mention_lines(const store::Database& database, AllocationId allocation_id,
                                             : "Warning";
     lines.push_back(what + ": " + row.message.substr(0, row.message.find('\n')));
   }
+  return lines;
+}
+
+Lines stack_lines(const store::Database& database, std::string_view view, int64_t id) {
+  struct StackFrame {
+    std::string function, file, module;
+    int64_t line = 0, module_offset = 0;
+    UVMPROF_COLUMNS(function, file, module, line, module_offset)
+  };
+  const std::string sql = fmt::format(
+      "SELECT * FROM frames WHERE stack_id = (SELECT stack_id FROM {} WHERE id = ?) AND is_user_code ORDER "
+      "BY depth",
+      view);
+  Lines lines;
+  bool has_line = false;
+  for (const StackFrame& frame : store::rows<StackFrame>(database, sql, id)) {
+    has_line |= frame.line != 0;
+    const std::string place =
+        frame.line != 0 ? fmt::format("{}:{}", base_name(frame.file), frame.line)
+                        : fmt::format("{}+{}", base_name(frame.module), address_text(frame.module_offset));
+    lines.push_back(printable(place) +
+                    (frame.function.empty() ? "" : " in " + wording::quoted(short_name(frame.function))));
+  }
+  if (has_line && lines.size() == 1) return {};
+  if (!has_line && !lines.empty())
+    lines.emplace_back("Build with -g to get lines, and the names of buffers.");
   return lines;
 }
 

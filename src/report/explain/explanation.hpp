@@ -21,6 +21,10 @@ void print_topic(const Terminal& terminal, std::string_view name, const Lines& l
 // The headlines of the crashes, warnings and findings that name the allocation or the launch.
 Lines mention_lines(const store::Database& database, AllocationId allocation_id, LaunchId launch_id);
 
+// The user's frames in the stack of a row of `allocations` or `launches`, innermost first. Empty if there is
+// one and it has a line, since the site says as much.
+Lines stack_lines(const store::Database& database, std::string_view view, int64_t id);
+
 // "launch 7, kernel `add` (add.cu:20)"
 std::string numbered(profile::Catalog& catalog, LaunchId id);
 // "allocation 3, `x` (32 MiB, add.cu:12)"

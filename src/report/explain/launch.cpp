@@ -171,6 +171,7 @@ void explain_launch(const store::Database& database, LaunchId id, std::FILE* str
                      Style::bold);
   print_topic(terminal, "Call",
               {source_line(catalog, "Launched", launch.site_id), call_line(catalog, launch)});
+  print_topic(terminal, "Stack", stack_lines(database, "launches", id.value));
   print_topic(terminal, "Time", {outcome_line(launch), service_line(database, launch)});
   print_topic(terminal, "Arguments", argument_lines(catalog, launch));
   if (!launch.rejected) {

@@ -319,7 +319,7 @@ std::string packed_live_bytes(const store::Database& database) {
 }  // namespace
 
 std::string with_members(std::string_view query) {
-  return fmt::format("{}{}", report_file("html/data/members.sql"), query);
+  return fmt::format("WITH members AS MATERIALIZED ({})\n{}", report_file("html/data/members.sql"), query);
 }
 
 void add_drawing(const store::Database& database, const Listed& listed, Json& page) {

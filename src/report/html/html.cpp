@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/kernel_name.hpp"
 #include "base/overloaded.hpp"
-#include "base/readable.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
 #include "profile/clamped.hpp"
@@ -55,7 +55,7 @@ Json rows_json(store::Statement rows, size_t longest_text, html::LinesByFile& na
       const std::string name(rows.column_name(column++));
       const auto text_json = [&](const std::string& text) -> Json {
         if (name == "file") named_lines[text].insert(profile::clamped(rows.integer(rows.column("line"))));
-        return shown_text(name == "short_name" ? short_name(text) : text,
+        return shown_text(name == "short_name" ? kernel_label(text) : text,
                           name == "file" ? kLongestName : longest_text);
       };
       object[name] =

@@ -3,7 +3,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "base/readable.hpp"
+#include "base/kernel_name.hpp"
 #include "profile/catalog.hpp"
 #include "profile/events.hpp"
 #include "profile/lookups.hpp"
@@ -141,7 +141,7 @@ class Export {
     track += launch.stream_id ? fmt::format("stream {}", catalog_.stream(launch.stream_id).cuda_id)
                               : "unknown stream";
     return {&lane(launch.process_id, track),
-            launch.name.empty() ? word(launch.kind) : short_name(launch.name.substr(0, kLongestName))};
+            launch.name.empty() ? word(launch.kind) : kernel_label(launch.name.substr(0, kLongestName))};
   }
 
   // A flow leads from a launch to the first migration of each of its transfers, and has that transfer's id.

@@ -16,6 +16,26 @@ __global__ void hidden(float* x) { x[0] = 2; }
 
 extern "C" __global__ void unmangled(float* x) { x[0] = 3; }
 
+template <typename F>
+__global__ void each(F f) {
+  f();
+}
+
+template <typename F>
+void for_each(F f) {
+  each<<<1, 1>>>(f);
+}
+
+template <typename Kernel>
+void launch(Kernel kernel, float* x) {
+  kernel<<<1, 1>>>(x);
+}
+
+template <typename F>
+void timed(F f) {
+  f();
+}
+
 extern "C" {
 void* __wrap_dlopen(const char*, int) {
   if (expected_line != 0) print_stack(1);
@@ -33,4 +53,12 @@ int main() {
   EXPECT_HERE("templated"), templated<<<1, 1>>>(x);
   EXPECT_HERE("hidden"), inner::hidden<<<1, 1>>>(x);
   EXPECT_HERE("unmangled"), unmangled<<<1, 1>>>(x);
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+  EXPECT_HERE("lambda"), for_each([=] __device__() { x[0] = 4; });
+  EXPECT_HERE("parameter"), launch(plain, x);
+  timed([&] {
+    x = nullptr;
+    EXPECT_HERE("in_lambda"), plain<<<1, 1>>>(x);
+  });
+#endif
 }

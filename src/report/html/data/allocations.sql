@@ -1,4 +1,4 @@
--- The costliest buffers, and those that a finding or a crash on the page names. This extends members.sql's WITH.
+-- The costliest buffers, and those that a finding or a crash on the page names. It goes on from a WITH of `members`.
 , pools AS MATERIALIZED (SELECT id, buffer_id FROM members WHERE id IN (SELECT parent_id FROM allocations))
 SELECT *, (SELECT buffer_id FROM pools WHERE pools.id = parent_id) AS pool_id FROM (
   SELECT buffer_id AS id, name, file, line, printf('0x%x', address) AS hex, count(*) AS allocations,
