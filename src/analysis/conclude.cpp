@@ -30,10 +30,11 @@ void run_stages(store::Database& database, const Model& model) {
   profile::run_stage(database, "crashes", [&] { crash::explain_crashes(database); });
   profile::run_stage(database, "findings", [&] { findings::write_findings(database, model.get()); });
   profile::run_stage(database, "totals", [&] {
-    const totals::Rollups rollups = totals::sum_up(model.get(), totals::kMostStoredRows);
+    auto sums = std::async(totals::sum_up, std::cref(model.get()), totals::kMostStoredRows);
+    profile::write_parts(database, model.get());
+    const totals::Rollups rollups = sums.get();
     totals::write_totals(database, model.get(), rollups);
     totals::write_measures(database, model.get(), rollups);
-    profile::write_parts(database, model.get());
   });
 }
 
